@@ -1,0 +1,78 @@
+package snapshot
+
+import (
+	"context"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+// maxDepth is far more than any real tree needs: a billion names take three.
+const maxDepth = 32
+
+// Fetch returns the bytes of a page or a tile. The Reader checks them.
+type Fetch func(ctx context.Context, id ID) ([]byte, error)
+
+// Reader tests keys against snapshots. It is safe for concurrent use.
+type Reader struct {
+	fetch Fetch
+	now   func() time.Time
+	held  *lru.Cache[ID, Object]
+}
+
+// NewReader returns a Reader that keeps up to size decoded objects, of about
+// 8 KB each, and reads the time from now.
+func NewReader(fetch Fetch, now func() time.Time, size int) *Reader {
+	held, _ := lru.New[ID, Object](max(size, 1)) // fails only for a size below 1
+	return &Reader{fetch: fetch, now: now, held: held}
+}
+
+// Absent reports whether the snapshot proves that key is free. It is false both
+// for "maybe taken" and, with an error, for doubt.
+func (r *Reader) Absent(ctx context.Context, view *View, key string) (bool, error) {
+	return r.walk(view, key, func(id ID) (Object, error) {
+		data, err := r.fetch(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		object, err := Decode(id, data)
+		if err != nil {
+			return nil, err
+		}
+		r.held.Add(id, object)
+		// The view has aged while the object was on its way.
+		return object, view.Trust(r.now())
+	})
+}
+
+// AbsentNow is Absent without waiting: where that would fetch, this returns
+// ErrNotHeld.
+func (r *Reader) AbsentNow(view *View, key string) (bool, error) {
+	return r.walk(view, key, func(ID) (Object, error) { return nil, ErrNotHeld })
+}
+
+func (r *Reader) walk(view *View, key string, missing func(ID) (Object, error)) (bool, error) {
+	if err := view.Trust(r.now()); err != nil {
+		return false, err
+	}
+	id := view.Root
+	for range maxDepth {
+		object, ok := r.held.Get(id)
+		if !ok {
+			var err error
+			if object, err = missing(id); err != nil {
+				return false, err
+			}
+		}
+		if !object.Bounds().Covers(key) {
+			return false, ErrWrongRange
+		}
+		switch object := object.(type) {
+		case *Tile:
+			return !object.MayHold(key), nil
+		case *Page:
+			id = object.Children[object.Find(key)].ID
+		}
+	}
+	return false, ErrDamaged
+}
