@@ -1,0 +1,142 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/dibs/dibs/web/internal/asset"
+)
+
+const (
+	cacheBriefly = "public, max-age=300"
+	cacheForGood = "public, max-age=31536000, immutable"
+)
+
+var versionedPath = regexp.MustCompile(`^/widget/[0-9a-f]{16}/[a-z]+\.(js|wasm)$`)
+
+// Handler serves /dibs.js and /widget/{version}/{file}.
+//
+// For a version that this build lacks it calls older, so that pages pinned to
+// it survive an upgrade. Older returns what Versioned once gave for the path,
+// or fs.ErrNotExist. It may be nil.
+func Handler(older func(ctx context.Context, path string) ([]byte, error)) http.Handler {
+	return newHandler(widget(), older)
+}
+
+type handler struct {
+	current map[string]*asset.Asset // by URL path
+	older   func(context.Context, string) ([]byte, error)
+	recent  *lru.Cache[string, *asset.Asset] // what older returned
+}
+
+func newHandler(assets map[string]*asset.Asset, older func(context.Context, string) ([]byte, error)) *handler {
+	h := &handler{current: map[string]*asset.Asset{"/" + asset.Loader: assets[asset.Loader]}, older: older}
+	h.recent, _ = lru.New[string, *asset.Asset](12) // fails only for a size below 1
+	for name, a := range assets {
+		h.current[a.Path(name)] = a
+	}
+	return h
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Access-Control-Allow-Origin", "*")
+	header.Set("Cross-Origin-Resource-Policy", "cross-origin")
+	header.Set("X-Content-Type-Options", "nosniff")
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		header.Set("Allow", "GET, HEAD")
+		problem(w, http.StatusMethodNotAllowed, "method_not_allowed", "Widget files can only be read.")
+		return
+	}
+	a, err := h.find(r.Context(), r.URL.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		problem(w, http.StatusNotFound, "not_found", "No version of the widget has this file.")
+		return
+	case err != nil:
+		header.Set("Retry-After", "1")
+		problem(w, http.StatusServiceUnavailable, "unavailable", "This version of the widget cannot be read from the database.")
+		return
+	}
+
+	header.Set("Cache-Control", cacheBriefly)
+	if versionedPath.MatchString(r.URL.Path) {
+		header.Set("Cache-Control", cacheForGood)
+	}
+	header.Set("Content-Type", "text/javascript; charset=utf-8")
+	if path.Ext(r.URL.Path) == ".wasm" {
+		header.Set("Content-Type", "application/wasm")
+	}
+	body, encoding := negotiate(a, strings.Join(r.Header.Values("Accept-Encoding"), ","))
+	header.Add("Vary", "Accept-Encoding")
+	header.Set("ETag", `"`+a.Version()+"-"+encoding+`"`)
+	if encoding != "identity" {
+		header.Set("Content-Encoding", encoding)
+	}
+	if match := r.Header.Get("If-None-Match"); match == "*" || strings.Contains(match, header.Get("ETag")) {
+		w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	if r.Method == http.MethodGet {
+		_, _ = w.Write(body) // fails only if the client has gone
+	}
+}
+
+func (h *handler) find(ctx context.Context, urlPath string) (*asset.Asset, error) {
+	if a, ok := h.current[urlPath]; ok {
+		return a, nil
+	}
+	if a, ok := h.recent.Get(urlPath); ok {
+		return a, nil
+	}
+	if h.older == nil || !versionedPath.MatchString(urlPath) {
+		return nil, fs.ErrNotExist
+	}
+	blob, err := h.older(ctx, urlPath)
+	if err != nil {
+		return nil, err
+	}
+	a, err := asset.Decode(blob)
+	if err != nil {
+		return nil, err
+	}
+	if a.Path(path.Base(urlPath)) != urlPath {
+		return nil, errors.New("stored widget file is damaged")
+	}
+	h.recent.Add(urlPath, a)
+	return a, nil
+}
+
+// negotiate returns the smallest encoding of a that the client accepts.
+func negotiate(a *asset.Asset, acceptEncoding string) (body []byte, encoding string) {
+	accepted := map[string]bool{}
+	for item := range strings.SplitSeq(strings.ToLower(acceptEncoding), ",") {
+		coding, weight, _ := strings.Cut(strings.ReplaceAll(item, " ", ""), ";q=")
+		q, err := strconv.ParseFloat(weight, 64)
+		accepted[coding] = err != nil || q > 0
+	}
+	switch {
+	case accepted["br"] && len(a.Brotli) > 0:
+		return a.Brotli, "br"
+	case accepted["gzip"] && len(a.Gzip) > 0:
+		return a.Gzip, "gzip"
+	}
+	return a.Plain, "identity"
+}
+
+func problem(w http.ResponseWriter, status int, code, detail string) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"title":%q,"status":%d,"code":%q,"detail":%q}`+"\n", http.StatusText(status), status, code, detail)
+}
