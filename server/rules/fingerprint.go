@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/internal/name"
+)
+
+// Fingerprint describes everything that decides which key a name gets, and
+// nothing else, as space-separated setting=value pairs.
+func (r *Rules) Fingerprint() string {
+	s := fmt.Sprintf("fold_version=%d ignore_separators=%t fold_lookalikes=%t unicode=%t",
+		name.FoldVersion, r.IgnoreSeparators, r.FoldLookalikes, r.Unicode)
+	if r.IgnoreSeparators {
+		s += " separators=" + string(slices.Sorted(slices.Values([]byte(r.Separators))))
+	}
+	if r.Unicode {
+		s += fmt.Sprintf(" unicode_tables=%s,confusables-%s,%016x", repertoireVersion, confusablesVersion, tables().digest)
+	}
+	return s
+}
+
+// Matches returns nil if keys made under the stored fingerprint are these
+// rules' keys. Otherwise the error names the setting that differs.
+func (r *Rules) Matches(stored string) error {
+	ours := r.Fingerprint()
+	if stored == ours {
+		return nil
+	}
+	const refold = "to change it, run `dibs export`, then `dibs import` into a new database"
+	theirs := map[string]string{}
+	for pair := range strings.FieldsSeq(stored) {
+		setting, value, _ := strings.Cut(pair, "=")
+		theirs[setting] = value
+	}
+	for pair := range strings.FieldsSeq(ours) {
+		setting, value, _ := strings.Cut(pair, "=")
+		old, known := theirs[setting]
+		switch {
+		case !known || old == value:
+		case setting == "fold_version" || setting == "unicode_tables":
+			return fmt.Errorf("the database's keys were made with %s %s, but this build has %s: use the build that made them; %s",
+				setting, old, value, refold)
+		default:
+			return fmt.Errorf("the database's keys were made with %s = %s, but the rules say %s: pass the --rules that made them; %s",
+				setting, old, value, refold)
+		}
+	}
+	return fmt.Errorf("the database's keys were made by the fold %q, but this program's is %q; %s", stored, ours, refold)
+}
