@@ -33,7 +33,7 @@ func (r *Rules) fold(n string) string {
 	// One step can make work for another: a dropped separator lets an accent
 	// join a letter, and a look-alike may have a look-alike of its own.
 	for range 8 {
-		next := r.Rules.Key(norm.NFC.String(replaceLookalikes(norm.NFKD.String(key))))
+		next := norm.NFC.String(r.Rules.Key(replaceLookalikes(norm.NFKD.String(key))))
 		if len(next) > name.MaxBytes {
 			next = strings.ToValidUTF8(next[:name.MaxBytes], "")
 		}
@@ -130,9 +130,11 @@ func prototype(c rune) string {
 	if c < utf8.RuneSelf {
 		return string(c)
 	}
-	// The data spells m as rn, which keys do not.
-	return strings.ReplaceAll(confusables.Skeleton(string(c)), "rn", "m")
+	return amendments.Replace(confusables.Skeleton(string(c)))
 }
+
+// The data spells m as rn, which keys do not, and has a few stray tabs.
+var amendments = strings.NewReplacer("rn", "m", "\t", "")
 
 // digitValue relies on Unicode encoding decimal digits in runs from 0 to 9.
 func digitValue(c rune) rune {

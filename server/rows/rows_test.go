@@ -1,0 +1,243 @@
+package rows
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+func readAll(r io.Reader, o Options) ([]Row, error) {
+	text, err := NewText(r, o.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := NewReader(text, o)
+	var rows []Row
+	for err == nil {
+		var row Row
+		if row, err = reader.Read(); err == nil {
+			rows = append(rows, row)
+		}
+	}
+	if isEOF(err) {
+		err = nil
+	}
+	return rows, err
+}
+
+// read returns the rows of file as `name=owner`, or `line:fault`.
+func read(t *testing.T, file string, o Options) string {
+	t.Helper()
+	rows, err := readAll(iotest.OneByteReader(strings.NewReader(file)), o)
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	var words []string
+	for _, row := range rows {
+		if row.Fault != "" {
+			words = append(words, fmt.Sprintf("%d:%s", row.Line, row.Fault))
+		} else {
+			words = append(words, strings.TrimSuffix(row.Name+"="+row.Owner, "="))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func gzipped(s string) string {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	w.Write([]byte(s))
+	w.Close()
+	return b.String()
+}
+
+func encoded(e encoding.Encoding, s string) string {
+	out, _ := e.NewEncoder().String(s)
+	return out
+}
+
+func TestEveryFormOfOneTable(t *testing.T) {
+	const clean, want = "name,owner\nmüller,1\n007,2\nNULL,3\n", "müller=1 007=2 NULL=3"
+	with := func(old, replacement string) string { return strings.ReplaceAll(clean, old, replacement) }
+	byID := Options{OwnerColumn: "id"}
+	for form, c := range map[string]struct {
+		file string
+		Options
+	}{
+		"clean":            {file: clean},
+		"no last newline":  {file: strings.TrimSpace(clean)},
+		"CRLF":             {file: with("\n", "\r\n") + "\x1a"},
+		"CR":               {file: with("\n", "\r")},
+		"semicolons":       {file: with(",", ";")},
+		"tabs":             {file: with(",", "\t")},
+		"padded":           {file: with(",", " , ")},
+		"trailing commas":  {file: with("\n", ",,\n")},
+		"empty rows":       {file: "\n" + with("\n", "\n\n,\n")},
+		"sep line":         {file: "sep=:\n" + with(",", ":")},
+		"title":            {file: "Our users, as of May\n\n" + clean},
+		"padded title":     {file: "Users,\nUser,\n" + clean},
+		"comment":          {file: "# exported by hand, today\n" + clean},
+		"byte-order mark":  {file: bom + clean},
+		"joined files":     {file: bom + "name,owner\nmüller,1\n" + bom + "name,owner\n007,2\nNULL,3\n"},
+		"gzip":             {file: gzipped(clean[:20]) + gzipped(clean[20:])},
+		"UTF-16":           {file: encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), with(",", "\t"))},
+		"UTF-16 unmarked":  {file: encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean)},
+		"UTF-32":           {file: encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean)},
+		"Windows-1252":     {encoded(charmap.Windows1252, clean), Options{Encoding: "cp1252"}},
+		"other headings":   {file: "Name,USER ID,User Name\nA B,1,müller\nC,2,007\nD,3,NULL\n"},
+		"quotes":           {file: "\"bio\",\"name\",\"owner\"\n\"a,\n\"\"b\"\"\", \"müller\",\"1\"\n5\" disk,=\"007\",2\n,NULL,3"},
+		"chosen headings":  {"Nr;Benutzer\n1;müller\n2;007\n3;NULL\n", Options{Column: "benutzer", OwnerColumn: "NR"}},
+		"by position":      {clean, Options{Column: "1", OwnerColumn: "2"}},
+		"psql copy":        {"1\tmüller\t\\N\n2\t007\ta\\nb\n3\tNULL\t\\N\n", Options{Column: "2", OwnerColumn: "1"}},
+		"psql unaligned":   {"id|username\n1|müller\n2|007\n3|NULL\n(3 rows)\n", byID},
+		"psql aligned":     {" id | username \n----+----------\n  1 | müller\n  2 | 007\n  3 | NULL\n(3 rows)\n\n", byID},
+		"mysql":            {"+----+--------+\n| id | login  |\n+----+--------+\n|  1 | müller |\n|  2 | 007    |\n|  3 | NULL   |\n+----+--------+\n", byID},
+		"JSON Lines":       {file: `{"name":"m\u00fcller","owner":1}` + "\n\n" + `{ "Owner": "2", "NAME": "007", "x": [{}] }` + "\n" + `{"name":"NULL","owner":3}`},
+		"skipped preamble": {"a,b,c\nd,e,f\n" + clean, Options{Skip: 2}},
+	} {
+		if got := read(t, c.file, c.Options); got != want {
+			t.Errorf("%s: got %s", form, got)
+		}
+	}
+}
+
+func TestANameIsText(t *testing.T) {
+	csv := Options{Filename: "users.CSV.gz"}
+	for _, c := range []struct {
+		file string
+		Options
+		want string
+	}{
+		{file: "", want: ""},
+		{file: "\n \n", Options: Options{Format: "jsonl"}, want: ""},
+		{file: "007\n1e5\ntrue\nNULL\nname\n#tag\n=1+1\n'=x\n\"q\"\na,b\n---\nann lee\nD\\om", want: `007 1e5 true NULL name #tag =1+1 '=x "q" a,b --- ann lee D\om`},
+		{file: "ann lee\nbob\n", want: "ann lee bob"},
+		{file: "\"ann\"\n\"bob\"\n", want: "ann bob"},
+		{file: "ann\nbob\n\"c,d\"\n", want: "ann bob c,d"},
+		{file: " username \n----------\n ann\n a|b\n ---\n(3 rows)\n", want: "ann a|b ---"},
+		{"Our users\n\nUsername\nann\nlogin\n", csv, "ann login"},
+		{"username\nann\n", Options{Column: "username"}, "ann"},
+		{"username\nann\n", Options{NoHeader: true}, "username ann"},
+		{"a,b\n\"c\n# d\n\\N", Options{Format: "list"}, `a,b "c # d \N`},
+		{"a\\\\b\t\\N\n\"c\t2\n", Options{Format: "copy", Column: "1", OwnerColumn: "2"}, `a\b "c=2`},
+		{"1,ann\n2,login\n", Options{Column: "2"}, "ann login"},
+		{"name,owner\nann,1\n", Options{OwnerColumn: "none"}, "ann"},
+		{file: `{"name":1.50,"owner":12345678901234567890}`, want: "1.50=12345678901234567890"},
+	} {
+		if got := read(t, c.file, c.Options); got != c.want {
+			t.Errorf("%q: got %s, want %s", c.file, got, c.want)
+		}
+	}
+
+	late := strings.Repeat(`{"name":"ann"}`+"\n", sampleLines) + `{"name":"bob","owner":7}`
+	if got := read(t, late, Options{}); !strings.HasSuffix(got, "bob=7") {
+		t.Error("an owner past the sample was dropped")
+	}
+}
+
+func TestBadRowsAreReportedByLine(t *testing.T) {
+	for file, want := range map[string]string{
+		"name,owner\n,1\na,b,2\n\"x\ny\",3\nann,1.2E+11\nbob\nTotal: 5 users\n": "2:missing_name 3:malformed_row 4:bad_name 6:bad_owner bob 8:malformed_row",
+		"ann\na\x00b\n\xff\n" + strings.Repeat("x", 513) + "\n# a remark\n":     "ann 2:bad_name 3:bad_encoding 4:name_too_large 5:malformed_row",
+
+		`{"name":"ann"}` + "\n" + `{"name":null}` + "\n" + `{"name":["x"]}` + "\n" + `{"name":"\ud800"}` + "\n" + `{"name":"cu`: "ann 2:missing_name 3:malformed_row 4:malformed_row 5:malformed_row",
+	} {
+		if got := read(t, file, Options{Encoding: "utf-8"}); got != want {
+			t.Errorf("%.60q: got %s, want %s", file, got, want)
+		}
+	}
+}
+
+func TestDoubtNamesTheFlagThatSettlesIt(t *testing.T) {
+	long := gzipped(strings.Repeat("otter\nheron\n", 1000))
+	for _, c := range []struct {
+		file string
+		Options
+		want string
+	}{
+		{file: "ann\nm\xfcller\n", want: "line 2 is not UTF-8"},
+		{file: "\xff\xfea\x00\x00\xd8b\x00", want: "--encoding"},
+		{file: "username\nann\n", want: "--skip 1"},
+		{file: "Our users\n\nann\nbob\n", want: "--skip 1"},
+		{file: "1,ann\n2,bob\n", want: "--column"},
+		{file: "1 ann\n2 bob\n3 cy\n", want: "--delimiter"},
+		{file: "u1,ann\nu2,login\n", want: "--no-header"},
+		{file: "username,login\na,b\n", want: "pick one with --column"},
+		{file: "ann\nD\\nick\n", want: "--format copy"},
+		{file: "name,bio\nann,\"oops\nbob,x\n", want: "line 2: a quoted cell is never closed"},
+		{file: "name,bio\nann,\"oops\nbob,\"x\"\n", want: "line 2: a quoted cell has text after"},
+		{file: "[\n{\"name\":\"ann\"}\n]\n", want: "jq -c"},
+		{file: `{"who":"ann"}`, want: "--column"},
+		{file: "PK\x03\x04", want: "save it as CSV"},
+		{file: long[:len(long)-9], want: "cut short"},
+		{"id,who\n1,ann\n", Options{Column: "2"}, "--skip 1"},
+		{"id,name\n1,ann\n", Options{Column: "nmae"}, `"nmae" is not among`},
+		{"id,name\n1,ann\n", Options{OwnerColumn: "uid"}, `"uid" is not among`},
+		{"1,ann\n", Options{Column: "3"}, "has 2 columns"},
+		{"ann\n", Options{OwnerColumn: "id"}, "only one column"},
+		{"ann\n", Options{Format: "xml"}, "must be list"},
+		{"ann\n", Options{Encoding: "klingon"}, "not known"},
+	} {
+		if got := read(t, c.file, c.Options); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, c.want) {
+			t.Errorf("%.60q: got %s, want an error with %s", c.file, got, c.want)
+		}
+	}
+	if _, err := readAll(strings.NewReader(strings.Repeat("x", maxRowBytes+1)), Options{}); err == nil || !strings.Contains(err.Error(), "4 MB") {
+		t.Errorf("an endless line gave %v", err)
+	}
+}
+
+func FuzzReader(f *testing.F) {
+	for _, file := range []string{"ann\nbob", "Title\n\nid;name\n1;\"a\n\"\"b\"", " name \n-----\n a\n(1 row)", `{"name":1}`, "sep=;\nname;x", "\xff\xfea\x00", gzipped("a\tb")} {
+		f.Add(file, "", "", uint8(0))
+		f.Add(file, "2", "1", uint8(2))
+	}
+	f.Fuzz(func(t *testing.T, file, column, ownerColumn string, format uint8) {
+		formats := []string{"", "list", "csv", "tsv", "copy", "jsonl"}
+		rows, _ := readAll(strings.NewReader(file), Options{
+			Column: column, OwnerColumn: ownerColumn, Format: formats[int(format)%len(formats)], NoHeader: format > 127})
+		var last int64
+		for _, row := range rows {
+			if row.Line <= last || row.Fault == "" && Check(row.Name, row.Owner) != "" {
+				t.Fatalf("after line %d came %+v", last, row)
+			}
+			last = row.Line
+		}
+	})
+}
+
+func FuzzCSVIsHarmlessAndReadsBack(f *testing.F) {
+	for _, s := range []string{"=cmd|' /C calc'!A0", "+1", "-x-", "@a", "'=x", "''@x", "'ann", `="1"`, "a,b", `"q"`, "a;b;c", `\N`, "# x", "(3 rows)", "username", "---"} {
+		f.Add(s, s)
+	}
+	f.Fuzz(func(t *testing.T, n, owner string) {
+		if Check(n, owner) != "" || n != strings.TrimSpace(n) || owner != strings.TrimSpace(owner) || rounded.MatchString(owner) ||
+			slices.Equal([]string{n, owner}, ExportHeader) {
+			return
+		}
+		var file bytes.Buffer
+		w := NewCSVWriter(&file, ExportHeader)
+		if w.Write(n, owner) != nil || w.Flush() != nil {
+			t.Fatal("writing failed")
+		}
+		lines := strings.Split(file.String(), "\n")
+		for _, cell := range (dialect{",", true}).records([]Line{{2, lines[1]}})[0].cells {
+			if strings.IndexAny(cell, "=+-@") == 0 {
+				t.Errorf("%q would run", cell)
+			}
+		}
+		if rows, err := readAll(&file, Options{}); err != nil || !slices.Equal(rows, []Row{{2, n, owner, ""}}) {
+			t.Errorf("%q came back as %+v, %v", lines[1], rows, err)
+		}
+	})
+}

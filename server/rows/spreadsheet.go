@@ -1,0 +1,75 @@
+package rows
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The headers of the CSV files that dibs writes.
+var (
+	ExportHeader  = []string{"name", "owner"}
+	RejectsHeader = []string{"line", "name", "owner", "reason", "conflicts_with"}
+)
+
+func isOurHeader(headings []string) bool {
+	return slices.Equal(headings, ExportHeader) || slices.Equal(headings, RejectsHeader)
+}
+
+// CSVWriter writes CSV that is safe to open in a spreadsheet: a cell that would
+// run as a formula gets an apostrophe in front. Reader takes it off again.
+type CSVWriter struct {
+	csv *csv.Writer
+	err error
+}
+
+// NewCSVWriter starts a file with one of the two headers.
+func NewCSVWriter(w io.Writer, header []string) *CSVWriter {
+	c := &CSVWriter{csv: csv.NewWriter(w)}
+	c.err = c.csv.Write(header)
+	return c
+}
+
+// Write adds a row. Control characters and broken UTF-8, which only a rejected
+// row can have, become U+FFFD.
+func (c *CSVWriter) Write(cells ...string) error {
+	if c.err != nil {
+		return c.err
+	}
+	safe := make([]string, len(cells))
+	for i, cell := range cells {
+		safe[i] = strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) {
+				return utf8.RuneError
+			}
+			return r
+		}, cell)
+		if needsGuard(safe[i]) {
+			safe[i] = "'" + safe[i]
+		}
+	}
+	return c.csv.Write(safe)
+}
+
+// Flush ends the file.
+func (c *CSVWriter) Flush() error {
+	c.csv.Flush()
+	return c.csv.Error()
+}
+
+// needsGuard looks past apostrophes, so that '=x and =x stay different. It also
+// guards what Reader would otherwise trim, or take for a remark.
+func needsGuard(cell string) bool {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(cell, "'"))
+	return strings.ContainsRune("=+-@＝＋－＠#"+bom, first)
+}
+
+func unguard(cell string) string {
+	if needsGuard(cell) {
+		return strings.TrimPrefix(cell, "'")
+	}
+	return cell
+}
