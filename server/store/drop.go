@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"fmt"
+)
+
+// Drop is a limited launch.
+type Drop struct {
+	ID       string
+	Capacity int64
+	Taken    int64
+	OpensAt  Time
+
+	// ReopenedAt is when seats last became available in a drop that was refusing
+	// everyone, other than by reaching OpensAt.
+	ReopenedAt Time
+
+	// Version changes whenever the seats do.
+	Version int64
+}
+
+func selectDrop(id, lock string, drop **Drop) statement {
+	return query(`SELECT capacity, taken, opens_at, reopened_at, version FROM dibs_drops WHERE id = $1`+lock, id).each(func(r scanner) error {
+		d := &Drop{ID: id}
+		*drop = d
+		return r.Scan(&d.Capacity, &d.Taken, &d.OpensAt, &d.ReopenedAt, &d.Version)
+	})
+}
+
+// countSeats records that a drop has more seats taken, or fewer.
+func (s *Store) countSeats(id string, more int64) statement {
+	return query(`UPDATE dibs_drops SET taken = taken + $2, version = version + 1,
+		reopened_at = CASE WHEN taken >= capacity AND taken + $2 < capacity THEN `+s.sql.now+` ELSE reopened_at END
+		WHERE id = $1`, id, more)
+}
+
+// Drop returns a drop, or nil if there is none, and the time just after reading it.
+func (s *Store) Drop(ctx context.Context, id string) (drop *Drop, now Time, err error) {
+	if err := s.read(ctx, selectDrop(id, "", &drop), s.clock(&now)); err != nil {
+		return nil, 0, fmt.Errorf("reading a drop: %w", err)
+	}
+	return drop, now, nil
+}
+
+// Seats returns the seats taken in a drop, including any that have lapsed but
+// are still counted.
+func (s *Store) Seats(ctx context.Context, id string) (seats []Seat, err error) {
+	err = s.read(ctx, query(`SELECT owner, expires_at FROM dibs_seats WHERE drop_id = $1`, id).each(func(r scanner) error {
+		seat := Seat{Drop: id}
+		err := r.Scan(&seat.Owner, &seat.ExpiresAt)
+		seats = append(seats, seat)
+		return err
+	}))
+	if err != nil {
+		return nil, fmt.Errorf("reading a drop's seats: %w", err)
+	}
+	return seats, nil
+}
+
+// UpdateDrop locks a drop, creating it empty if need be, and stores the
+// Capacity, OpensAt and ReopenedAt that change leaves in it.
+func (s *Store) UpdateDrop(ctx context.Context, id string, change func(d *Drop, now Time) error) error {
+	return s.updates.do(ctx, func(ctx context.Context) error {
+		return s.transact(ctx, func(t tx) error {
+			var d *Drop
+			var now Time
+			err := t.run(ctx,
+				query(`INSERT INTO dibs_drops (id, capacity) VALUES ($1, 0) ON CONFLICT DO NOTHING`, id),
+				selectDrop(id, s.sql.forUpdate, &d),
+				s.clock(&now))
+			if err != nil {
+				return err
+			}
+			if err := change(d, now); err != nil {
+				return err
+			}
+			return t.commit(ctx, query(`UPDATE dibs_drops SET capacity = $2, opens_at = $3, reopened_at = $4 WHERE id = $1`,
+				id, d.Capacity, d.OpensAt, d.ReopenedAt))
+		})
+	})
+}

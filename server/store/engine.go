@@ -1,0 +1,150 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// An engine is what SQLite and Postgres each implement. The SQL above it is
+// shared, but for the few phrases of a dialect.
+type engine interface {
+	// run outside a transaction is for reading.
+	session
+	begin(ctx context.Context, mode txMode) (tx, error)
+	dialect() dialect
+	conns() int
+	close()
+}
+
+type session interface {
+	// run runs statements in order, in one round trip where the engine can. It
+	// wraps errConflict if the caller lost a race.
+	run(ctx context.Context, statements ...statement) error
+}
+
+type tx interface {
+	session
+	// script runs several statements, given as one text.
+	script(ctx context.Context, sql string) error
+	// commit runs the last statements and commits, durably.
+	commit(ctx context.Context, last ...statement) error
+	// rollback does nothing after commit.
+	rollback()
+}
+
+type txMode int
+
+const (
+	writing txMode = iota // each statement sees all that was committed before it
+	reading               // all statements see the same moment
+)
+
+// errConflict is a unique violation or a deadlock. Nothing was stored, and a
+// new attempt will see the winner's rows.
+var errConflict = errors.New("lost a race")
+
+type dialect struct {
+	name string // of the folder of migrations
+	now  string // an expression for the clock, as a Time
+
+	// Row locks are empty on SQLite, where a writer locks the whole file.
+	forUpdate, forShare, skipLocked string
+
+	// in follows a column to match it against $1, a []string or []int64.
+	in string
+
+	// insert adds rows given as one []string or []int64 for each column.
+	insert func(table, columns string, values ...any) statement
+
+	// prepare runs before migrations, and keeps other processes out of them.
+	prepare string
+
+	// watchdog ends a transaction whose process has frozen or vanished, which
+	// would otherwise keep its locks for ever.
+	watchdog []statement
+}
+
+// A statement is SQL with $1-style parameters, and what to do with its rows.
+type statement struct {
+	sql  string
+	args []any
+	row  func(scanner) error
+}
+
+type scanner interface{ Scan(dest ...any) error }
+
+func query(sql string, args ...any) statement { return statement{sql: sql, args: args} }
+
+// each calls row for each row of the result.
+func (s statement) each(row func(scanner) error) statement {
+	s.row = row
+	return s
+}
+
+// into scans the result's row, and leaves dest alone if there is none.
+func (s statement) into(dest ...any) statement {
+	return s.each(func(r scanner) error { return r.Scan(dest...) })
+}
+
+// texts appends the result's only column to list.
+func (s statement) texts(list *[]string) statement {
+	return s.each(func(r scanner) error {
+		var text string
+		err := r.Scan(&text)
+		*list = append(*list, text)
+		return err
+	})
+}
+
+type rows interface {
+	scanner
+	Next() bool
+	Err() error
+}
+
+// drain passes the result of s to its row function.
+func (s statement) drain(result rows) error {
+	for result.Next() {
+		if s.row == nil {
+			continue
+		}
+		if err := s.row(result); err != nil {
+			return err
+		}
+	}
+	return result.Err()
+}
+
+// parameters returns "$1, $2, ...", one for each value, each followed by suffix.
+func parameters(values []any, suffix func(value any) string) string {
+	list := make([]string, len(values))
+	for i, value := range values {
+		list[i] = "$" + strconv.Itoa(i+1) + suffix(value)
+	}
+	return strings.Join(list, ", ")
+}
+
+// transact runs attempt in a transaction that attempt commits, and again while
+// it loses races.
+func (s *Store) transact(ctx context.Context, attempt func(tx) error) error {
+	const attempts = 10
+	var err error
+	for range attempts {
+		if err = s.transactOnce(ctx, attempt); !errors.Is(err, errConflict) {
+			return err
+		}
+	}
+	return fmt.Errorf("after %d attempts: %w", attempts, err)
+}
+
+func (s *Store) transactOnce(ctx context.Context, attempt func(tx) error) error {
+	t, err := s.db.begin(ctx, writing)
+	if err != nil {
+		return err
+	}
+	defer t.rollback()
+	return attempt(t)
+}

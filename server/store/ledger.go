@@ -1,0 +1,63 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Scope is what an Update locks. Each owner brings their names and seats along.
+type Scope struct {
+	Owners []string
+	Keys   []string
+	Drop   string
+}
+
+// Ledger is the locked rows of a Scope, for the caller to change in place. What
+// has expired is already gone from it.
+type Ledger struct {
+	Now   Time
+	Drop  *Drop // nil if the scope names none, or it does not exist; read only
+	Seats []Seat
+
+	names []*Name // sorted by key
+}
+
+// Seat is one owner's place in a drop.
+type Seat struct {
+	Owner, Drop string
+	ExpiresAt   Time // set while the seat rests on a hold
+}
+
+// Name returns the row of a key in the scope, Vacant if there is none.
+func (l *Ledger) Name(key string) *Name {
+	i, found := slices.BinarySearchFunc(l.names, key, func(n *Name, key string) int { return cmp.Compare(n.Key, key) })
+	if !found {
+		panic("store: key is outside the ledger's scope")
+	}
+	return l.names[i]
+}
+
+// All returns an owner's names in one state, the first to expire first.
+func (l *Ledger) All(owner string, state State) []*Name {
+	var names []*Name
+	for _, n := range l.names {
+		if n.Owner == owner && n.State == state {
+			names = append(names, n)
+		}
+	}
+	slices.SortStableFunc(names, func(a, b *Name) int { return cmp.Compare(a.ExpiresAt, b.ExpiresAt) })
+	return names
+}
+
+// One returns an owner's claimed or held name, or nil.
+func (l *Ledger) One(owner string, state State) *Name {
+	if names := l.All(owner, state); len(names) > 0 {
+		return names[0]
+	}
+	return nil
+}
+
+// Seated reports whether owner has a seat in drop.
+func (l *Ledger) Seated(owner, drop string) bool {
+	return slices.ContainsFunc(l.Seats, func(s Seat) bool { return s.Owner == owner && s.Drop == drop })
+}

@@ -1,0 +1,163 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dibs/dibs/internal/snapshot"
+)
+
+// retention is how long a retired object stays for readers with an older head.
+const retention = time.Minute
+
+// ErrPublishing means that another process has a Pass open.
+var ErrPublishing = errors.New("another process is publishing")
+
+// A Pass is one transaction on the snapshot. It holds the head's lock, so at
+// most one is open at a time. Nothing that it does is visible before Commit, and
+// a crash at any point undoes all of it. Names may be written all the while.
+// A Pass is for one goroutine.
+type Pass interface {
+	// Head returns the root, zero if there is none, and the generation to write.
+	Head() (root snapshot.ID, generation uint64)
+
+	// Take removes up to limit of the oldest rows from the outbox and returns
+	// their keys, sorted. They must be in the snapshot that is committed.
+	Take(ctx context.Context, limit int) ([]string, error)
+
+	// Objects returns those of ids that exist.
+	Objects(ctx context.Context, ids []snapshot.ID) (map[snapshot.ID][]byte, error)
+
+	// Scan yields, in order, the keys in bounds that have a row now, and forgets
+	// those that were vacated. Put may be called from yield.
+	Scan(ctx context.Context, bounds snapshot.Range, yield func(key string) error) error
+
+	// Put stores an object.
+	Put(ctx context.Context, id snapshot.ID, data []byte) error
+
+	// Retire marks an object for collection, and RetireAll every one so far.
+	Retire(id snapshot.ID)
+	RetireAll(ctx context.Context) error
+
+	// Commit swaps the head and collects objects that were retired long enough ago.
+	Commit(ctx context.Context, root snapshot.ID) error
+
+	// Close abandons the pass, unless it has been committed.
+	Close()
+}
+
+// BeginPass opens a Pass. If another is open, it waits or returns ErrPublishing.
+func (s *Store) BeginPass(ctx context.Context, wait bool) (Pass, error) {
+	t, err := s.db.begin(ctx, writing)
+	if err != nil {
+		return nil, err
+	}
+	// Only a command that someone is watching waits, and only it may be slow.
+	lock, first := s.sql.skipLocked, slices.Clone(s.sql.watchdog)
+	if wait {
+		lock, first = s.sql.forUpdate, nil
+	}
+	p := &pass{store: s, tx: t, generation: -1}
+	err = t.run(ctx, append(first, query(`SELECT root, generation FROM dibs_head WHERE id = 1`+lock).into(&p.root, &p.generation))...)
+	if err == nil && p.generation < 0 {
+		err = ErrPublishing
+	}
+	if err != nil {
+		t.rollback()
+		return nil, err
+	}
+	p.generation++
+	return p, nil
+}
+
+type pass struct {
+	store            *Store
+	tx               tx
+	root, generation int64
+	retired          []int64
+	unsent           []statement
+}
+
+func (p *pass) Head() (snapshot.ID, uint64) { return snapshot.ID(p.root), uint64(p.generation) }
+
+func (p *pass) Take(ctx context.Context, limit int) ([]string, error) {
+	var ids []int64
+	var keys []string
+	var id int64
+	var key string
+	err := p.tx.run(ctx, query(`SELECT id, key FROM dibs_outbox ORDER BY id LIMIT $1`, limit).each(func(r scanner) error {
+		err := r.Scan(&id, &key)
+		ids, keys = append(ids, id), append(keys, key)
+		return err
+	}))
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	// Exactly the rows read: ids commit out of order, so a lower one may yet appear.
+	p.unsent = append(p.unsent, query(`DELETE FROM dibs_outbox WHERE id`+p.store.sql.in, ids))
+	return sorted(keys), nil
+}
+
+func (p *pass) Objects(ctx context.Context, ids []snapshot.ID) (map[snapshot.ID][]byte, error) {
+	wanted := make([]int64, len(ids))
+	for i, id := range ids {
+		wanted[i] = int64(id)
+	}
+	objects := make(map[snapshot.ID][]byte, len(ids))
+	err := p.tx.run(ctx, query(`SELECT id, data FROM dibs_objects WHERE id`+p.store.sql.in, wanted).each(func(r scanner) error {
+		var id int64
+		var data []byte
+		err := r.Scan(&id, &data)
+		objects[snapshot.ID(id)] = data
+		return err
+	}))
+	return objects, err
+}
+
+func (p *pass) Scan(ctx context.Context, bounds snapshot.Range, yield func(string) error) error {
+	// Forgetting first means that a key vacated during the scan is remembered.
+	if err := p.tx.run(ctx, inRange(`DELETE FROM dibs_vacated`, bounds, ``)); err != nil {
+		return err
+	}
+	// The scan has its own connection, which leaves this one free for Put.
+	return p.store.Keys(ctx, bounds, yield)
+}
+
+func (p *pass) Put(ctx context.Context, id snapshot.ID, data []byte) error {
+	p.unsent = append(p.unsent, query(`INSERT INTO dibs_objects (id, data) VALUES ($1, $2)
+		ON CONFLICT (id) DO UPDATE SET data = excluded.data, retired_at = 0`, int64(id), data))
+	if len(p.unsent) < 128 {
+		return nil
+	}
+	unsent := p.unsent
+	p.unsent = nil
+	return p.tx.run(ctx, unsent...)
+}
+
+func (p *pass) Retire(id snapshot.ID) { p.retired = append(p.retired, int64(id)) }
+
+// justRetired stands for the time of retirement until Commit knows it.
+const justRetired = `1`
+
+func (p *pass) RetireAll(ctx context.Context) error {
+	unsent := p.unsent
+	p.unsent = nil
+	return p.tx.run(ctx, append(unsent, query(`UPDATE dibs_objects SET retired_at = `+justRetired+` WHERE retired_at = 0`))...)
+}
+
+func (p *pass) Commit(ctx context.Context, root snapshot.ID) error {
+	var now Time
+	if err := p.tx.run(ctx, append(p.unsent, p.store.clock(&now))...); err != nil {
+		return err
+	}
+	return p.tx.commit(ctx,
+		query(`UPDATE dibs_objects SET retired_at = $1 WHERE retired_at > 0 AND retired_at = `+justRetired, now),
+		query(`UPDATE dibs_objects SET retired_at = $2 WHERE id`+p.store.sql.in, p.retired, now),
+		query(`DELETE FROM dibs_objects WHERE id IN
+			(SELECT id FROM dibs_objects WHERE retired_at > 0 AND retired_at < $1 LIMIT 5000)`, now.Add(-retention)),
+		query(`UPDATE dibs_head SET root = $1, generation = $2 WHERE id = 1`, int64(root), p.generation))
+}
+
+func (p *pass) Close() { p.tx.rollback() }

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// maxWaiting is how many requests may queue for one kind of work. The next is
+// refused at once with ErrBusy.
+const maxWaiting = 4096
+
+// A lane lets a fixed number of callers use the database at a time.
+type lane struct {
+	slots   chan struct{}
+	timeout time.Duration
+	callers atomic.Int32
+}
+
+func newLane(width int, timeout time.Duration) *lane {
+	return &lane{slots: make(chan struct{}, width), timeout: timeout}
+}
+
+func (l *lane) do(ctx context.Context, work func(context.Context) error) error {
+	defer l.callers.Add(-1)
+	if l.callers.Add(1) > maxWaiting {
+		return ErrBusy
+	}
+	// Cancelling a query closes its connection, so once the work has begun only
+	// the timeout ends it, not a client that hangs up.
+	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.timeout)
+	defer cancel()
+	select {
+	case l.slots <- struct{}{}:
+		defer func() { <-l.slots }()
+		return work(bounded)
+	case <-bounded.Done():
+		return ErrBusy
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// A batcher serves all the callers who are waiting with one piece of work. A
+// caller only ever joins work that has not begun, so its result is as fresh as
+// if it had gone alone; and nothing is delayed to fill a batch.
+type batcher[In, Out any] struct {
+	workers int
+	timeout time.Duration
+	work    func(context.Context, []In) ([]Out, error) // one Out for each In
+
+	mu      sync.Mutex
+	running int
+	waiting []*batch[In, Out]
+}
+
+const maxBatch = 256
+
+type batch[In, Out any] struct {
+	deadline time.Time
+	in       []In
+	out      []Out
+	err      error
+	done     chan struct{}
+}
+
+func (b *batcher[In, Out]) do(in In) (out Out, err error) {
+	next, place := b.join(in)
+	if next == nil {
+		return out, ErrBusy
+	}
+	<-next.done
+	if next.err != nil {
+		return out, next.err
+	}
+	return next.out[place], nil
+}
+
+func (b *batcher[In, Out]) join(in In) (next *batch[In, Out], place int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if n := len(b.waiting); n == 0 || len(b.waiting[n-1].in) == maxBatch {
+		if n == maxWaiting/maxBatch {
+			return nil, 0
+		}
+		b.waiting = append(b.waiting, &batch[In, Out]{deadline: time.Now().Add(b.timeout), done: make(chan struct{})})
+	}
+	next = b.waiting[len(b.waiting)-1]
+	next.in = append(next.in, in)
+	if b.running < b.workers {
+		b.running++
+		go b.drain()
+	}
+	return next, len(next.in) - 1
+}
+
+func (b *batcher[In, Out]) drain() {
+	for next := b.take(); next != nil; next = b.take() {
+		ctx, cancel := context.WithDeadline(context.Background(), next.deadline)
+		next.out, next.err = b.work(ctx, next.in)
+		cancel()
+		close(next.done)
+	}
+}
+
+// take returns the oldest batch, or retires the calling worker if there is none.
+func (b *batcher[In, Out]) take() *batch[In, Out] {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.waiting) == 0 {
+		b.running--
+		return nil
+	}
+	next := b.waiting[0]
+	b.waiting = b.waiting[1:]
+	return next
+}

@@ -1,0 +1,137 @@
+// Package store keeps names, owners, drops and the published snapshot in SQLite
+// or Postgres. It knows nothing of the rules of claiming: it locks rows, hands
+// them to the caller as a Ledger, and writes back what changed.
+//
+// Every write is durable when it returns, and every method may be called
+// concurrently, from any number of processes. A write that returns an error
+// may still have been stored. Each transaction keeps these true:
+//
+//   - Every row of dibs_names has its key in the snapshot or in the outbox,
+//     unless the head says that there is no snapshot.
+//   - An owner's row lists the key of every name that is theirs. It may list
+//     more: the name's row has the last word.
+//   - A drop's count of taken seats equals its rows in dibs_seats.
+//
+// Locks are taken on owners, then keys, then drops, each in sorted order.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Errors that callers tell apart. Any other means that the database failed.
+var (
+	ErrBusy     = errors.New("too many requests are waiting for the database")
+	ErrNotFound = errors.New("not found")
+)
+
+// Time is microseconds since 1970 by the database's clock, which is the only
+// clock that decides expiry. Zero means never.
+type Time int64
+
+// TimeOf converts t, mapping the zero time to zero.
+func TimeOf(t time.Time) Time {
+	if t.IsZero() {
+		return 0
+	}
+	return Time(t.UnixMicro())
+}
+
+// Add returns t+d.
+func (t Time) Add(d time.Duration) Time { return t + Time(d.Microseconds()) }
+
+// Sub returns t-u.
+func (t Time) Sub(u Time) time.Duration { return time.Duration(t-u) * time.Microsecond }
+
+// UTC converts t.
+func (t Time) UTC() time.Time { return time.UnixMicro(int64(t)).UTC() }
+
+func (t Time) passed(now Time) bool { return t != 0 && t <= now }
+
+// Fold is the mapping from names to keys that a database is bound to.
+type Fold interface {
+	Fingerprint() string
+	// Matches explains how a stored fingerprint differs, or returns nil.
+	Matches(stored string) error
+}
+
+// Each kind of work has connections of its own, so that a flood of checks
+// cannot starve claims, and neither can starve the publisher.
+const (
+	defaultConns    = 16
+	lookupConns     = 2
+	freshConns      = 1
+	readConns       = 2
+	backgroundConns = 4 // the publisher's transaction and its scan, the head, the sweeper
+	reservedConns   = lookupConns + freshConns + readConns + backgroundConns
+)
+
+// The longest that a request waits for a read or a write.
+const (
+	readTimeout  = 2 * time.Second
+	writeTimeout = 5 * time.Second
+)
+
+// Store is an open database.
+type Store struct {
+	id      string
+	db      engine
+	sql     dialect
+	lookups *batcher[string, Reading]
+	fresh   *batcher[Name, bool]
+	reads   *lane
+	updates *lane
+}
+
+// IsPostgres reports whether Open takes address for a Postgres URL.
+func IsPostgres(address string) bool {
+	return strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://")
+}
+
+// Open opens a postgres:// URL or a SQLite file, creating or migrating its
+// tables. It refuses a database that was filled under another fold.
+func Open(ctx context.Context, address string, fold Fold) (*Store, error) {
+	var s Store
+	var err error
+	switch scheme, _, isURL := strings.Cut(address, "://"); {
+	case IsPostgres(address):
+		s.db, err = openPostgres(address)
+	case isURL:
+		err = fmt.Errorf("%s:// is not supported: give a SQLite file or a postgres:// URL", scheme)
+	case strings.Contains(address, "host=") || strings.Contains(address, "dbname="):
+		err = errors.New("give Postgres as a postgres:// URL, not as keywords")
+	default:
+		s.db, err = openSQLite(address)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	s.sql = s.db.dialect()
+	if err := s.migrate(ctx, fold); err != nil {
+		s.db.close()
+		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	s.lookups = newLookups(s.db)
+	s.fresh = &batcher[Name, bool]{workers: freshConns, timeout: writeTimeout, work: s.insertFresh}
+	s.reads = newLane(readConns, readTimeout)
+	s.updates = newLane(s.db.conns()-reservedConns, writeTimeout)
+	return &s, nil
+}
+
+// ID tells this database from others, for instance in a cache that they share.
+func (s *Store) ID() string { return s.id }
+
+// Close releases the connections.
+func (s *Store) Close() { s.db.close() }
+
+// read runs statements on behalf of a public request.
+func (s *Store) read(ctx context.Context, statements ...statement) error {
+	return s.reads.do(ctx, func(ctx context.Context) error { return s.db.run(ctx, statements...) })
+}
+
+// clock is the statement that reads the database's clock.
+func (s *Store) clock(now *Time) statement { return query(`SELECT ` + s.sql.now).into(now) }
