@@ -1,0 +1,104 @@
+package registry
+
+import (
+	"context"
+	"time"
+
+	"github.com/dibs/dibs/internal/name"
+	"github.com/dibs/dibs/internal/verdict"
+	"github.com/dibs/dibs/server/cache"
+	"github.com/dibs/dibs/server/store"
+)
+
+// Answer is a verdict, and how long another cache may repeat it.
+type Answer struct {
+	verdict.Verdict
+	Keep time.Duration
+}
+
+// Check says whether a typed name is free, from the first layer that knows.
+func (r *Registry) Check(ctx context.Context, typed string) (Answer, error) {
+	n := name.Trim(typed)
+	if broken := r.Rules.Judge(n); broken != nil {
+		return Answer{Verdict: *broken}, nil
+	}
+	key := r.Rules.Key(n)
+
+	if r.Snapshot.absent(ctx, key) {
+		return Answer{Verdict: verdict.Of(n, verdict.Available, verdict.Filter)}, nil
+	}
+
+	if entry, ok := r.Cache.Get(key, r.Snapshot.now()); ok {
+		return r.unavailable(n, entry, verdict.Cache), nil
+	}
+
+	row, err := r.lookup(key)
+	if err != nil {
+		return Answer{}, err
+	}
+	if !row.Exists() {
+		return Answer{Verdict: verdict.Of(n, verdict.Available, verdict.Database)}, nil
+	}
+	entry := r.entry(row)
+	r.Cache.Put(key, entry, r.Snapshot.now())
+	return r.unavailable(n, entry, verdict.Database), nil
+}
+
+// lookup reads key for a check. A replica may confirm that it is in use, but
+// only the primary can say that it is free.
+func (r *Registry) lookup(key string) (store.Reading, error) {
+	if r.Replica != nil {
+		if row, err := r.Replica.Lookup(key); err == nil && row.Exists() {
+			return row, nil
+		}
+	}
+	if err := r.Snapshot.Reachable(); err != nil {
+		return store.Reading{}, err
+	}
+	return r.Store.Lookup(key)
+}
+
+// entry lasts for half of max-staleness, which leaves the rest as a margin for
+// the caches beyond, and never past the row's own end.
+func (r *Registry) entry(row store.Reading) cache.Entry {
+	entry := cache.Entry{Status: verdict.Taken, Until: row.At.Add(r.MaxStaleness / 2)}
+	if row.State == store.Vacant {
+		entry.Status = verdict.Reserved
+	}
+	if row.ExpiresAt != 0 {
+		entry.Until = min(entry.Until, row.ExpiresAt)
+	}
+	return entry
+}
+
+func (r *Registry) unavailable(n string, entry cache.Entry, source verdict.Source) Answer {
+	const maxKeep = 2 * time.Second
+	return Answer{Verdict: verdict.Of(n, entry.Status, source), Keep: min(entry.Until.Sub(r.Snapshot.now()), maxKeep)}
+}
+
+// Suggest returns up to count legal, free names like n.
+func (r *Registry) Suggest(ctx context.Context, n string, count int) []string {
+	var free []string
+	for _, variant := range r.Rules.Variants(n) {
+		if len(free) == count {
+			break
+		}
+		if r.Rules.Judge(variant) != nil {
+			continue
+		}
+		key := r.Rules.Key(variant)
+		if r.Snapshot.absent(ctx, key) {
+			free = append(free, variant)
+		} else if !r.Snapshot.trusted() {
+			// While the filter works, passing over its hits costs nothing.
+			row, err := r.lookup(key)
+			if err != nil {
+				break
+			}
+			if !row.Exists() {
+				free = append(free, variant)
+			}
+		}
+	}
+	return free
+}

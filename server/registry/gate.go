@@ -1,0 +1,140 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/dibs/dibs/server/store"
+)
+
+const (
+	gateRefresh = 250 * time.Millisecond
+
+	// A gate turns bids away for at most gateLease after it was read, and a closed
+	// drop gives no seat until reopenDelay after it reopens. So nobody can win a
+	// seat while any origin would still refuse their retry.
+	gateLease   = 500 * time.Millisecond
+	reopenDelay = gateLease + 250*time.Millisecond
+)
+
+// A gate is a recent reading of a drop, from which a closed drop refuses a crowd
+// without asking the database about each.
+type gate struct {
+	drop  *store.Drop
+	clock store.Time // the database's, some time after asked
+	asked time.Time
+
+	// Only while the drop is closed:
+	seated    map[string]bool
+	nextLapse store.Time
+	settled   bool // whether seated was read twice at this version
+}
+
+// now estimates the database's clock, erring on the late side.
+func (g *gate) now() store.Time { return g.clock.Add(time.Since(g.asked)) }
+
+func (g *gate) lapsed() bool { return g.nextLapse != 0 && g.nextLapse <= g.now() }
+
+type gates struct {
+	byDrop sync.Map // of *gate
+	reads  singleflight.Group
+}
+
+func (gs *gates) held(id string) *gate {
+	held, _ := gs.byDrop.Load(id)
+	g, _ := held.(*gate)
+	return g
+}
+
+func (gs *gates) forget(id string) {
+	gs.reads.Forget(id)
+	gs.byDrop.Delete(id)
+}
+
+// turnAway refuses a bid for a seat in a closed drop, unless the bidder has one.
+func (r *Registry) turnAway(ctx context.Context, b *bid) error {
+	if b.Drop == "" {
+		return nil
+	}
+	g, err := r.gate(ctx, b.Drop)
+	if err != nil {
+		return err
+	}
+	complete := int64(len(g.seated)) == g.drop.Taken
+	if !complete || time.Since(g.asked) > gateLease || g.seated[b.Owner] || g.seated[b.FromHold] {
+		return nil
+	}
+	if refusal := closed(g.drop, g.now()); refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+// noteOutcome drops a gate that a bid's outcome has shown to be out of date.
+func (r *Registry) noteOutcome(b *bid, err error) {
+	g := r.gates.held(b.Drop)
+	if g == nil {
+		return
+	}
+	open := closed(g.drop, g.now()) == nil
+	if open && errors.Is(err, errSoldOut) || err == nil && !g.seated[b.Owner] {
+		r.gates.byDrop.CompareAndDelete(b.Drop, g)
+	}
+}
+
+func (r *Registry) gate(ctx context.Context, id string) (*gate, error) {
+	last := r.gates.held(id)
+	if last != nil && time.Since(last.asked) < gateRefresh && !last.lapsed() {
+		return last, nil
+	}
+	g, err, _ := r.gates.reads.Do(id, func() (any, error) {
+		ctx := context.WithoutCancel(ctx)
+		g, err := r.readGate(ctx, id, last)
+		if err == nil && g.lapsed() {
+			// A seat is due back, so the drop is not really sold out.
+			if err = r.sweep(ctx); err == nil {
+				g, err = r.readGate(ctx, id, nil)
+			}
+		}
+		if err == nil {
+			r.gates.byDrop.Store(id, g)
+		}
+		return g, err
+	})
+	return g.(*gate), err
+}
+
+func (r *Registry) readGate(ctx context.Context, id string, last *gate) (g *gate, err error) {
+	g = &gate{asked: time.Now()}
+	if g.drop, g.clock, err = r.Store.Drop(ctx, id); err != nil {
+		return nil, err
+	}
+	if g.drop == nil {
+		return nil, errUnknownDrop
+	}
+	if closed(g.drop, g.clock) == nil {
+		return g, nil
+	}
+	// On Citus the seats may show a commit a moment after the drop's row does.
+	g.settled = last != nil && last.seated != nil && last.drop.Version == g.drop.Version
+	if g.settled && last.settled {
+		g.seated, g.nextLapse = last.seated, last.nextLapse
+		return g, nil
+	}
+	seats, err := r.Store.Seats(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	g.seated = make(map[string]bool, len(seats))
+	for _, seat := range seats {
+		g.seated[seat.Owner] = true
+		if seat.ExpiresAt != 0 && (g.nextLapse == 0 || seat.ExpiresAt < g.nextLapse) {
+			g.nextLapse = seat.ExpiresAt
+		}
+	}
+	return g, nil
+}

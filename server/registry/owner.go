@@ -1,0 +1,101 @@
+package registry
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/dibs/dibs/server/store"
+)
+
+// maxCooling is how many names an owner may have cooling.
+const maxCooling = 3
+
+// Holdings is everything that is stored for an owner.
+type Holdings struct {
+	Name    *string  `json:"name"`
+	Hold    *Lease   `json:"hold"`
+	Cooling []Lease  `json:"cooling"`
+	Seats   []string `json:"seats"`
+}
+
+// Owner returns an owner's holdings, from the primary.
+func (r *Registry) Owner(ctx context.Context, owner string) (Holdings, error) {
+	var h Holdings
+	err := r.updateOwner(ctx, owner, func(l *store.Ledger) {
+		h = Holdings{Cooling: []Lease{}, Seats: []string{}}
+		if row := l.One(owner, store.Claimed); row != nil {
+			h.Name = &row.Name
+		}
+		if row := l.One(owner, store.Held); row != nil {
+			h.Hold = &Lease{Name: row.Name, ExpiresAt: row.ExpiresAt.UTC()}
+		}
+		for _, row := range l.All(owner, store.Cooling) {
+			h.Cooling = append(h.Cooling, Lease{Name: row.Name, ExpiresAt: row.ExpiresAt.UTC()})
+		}
+		for _, seat := range l.Seats {
+			h.Seats = append(h.Seats, seat.Drop)
+		}
+	})
+	if err == nil && h.Name == nil && h.Hold == nil && len(h.Cooling)+len(h.Seats) == 0 {
+		err = errUnknownOwner
+	}
+	return h, err
+}
+
+// Release gives up the owner's name, if any. It cools unless atOnce.
+func (r *Registry) Release(ctx context.Context, owner string, atOnce bool) error {
+	return r.updateOwner(ctx, owner, func(l *store.Ledger) {
+		switch row := l.One(owner, store.Claimed); {
+		case row == nil:
+		case atOnce:
+			row.Vacate()
+		default:
+			cool(l, row, r.Cooldown)
+		}
+	})
+}
+
+// Erase removes every link to the owner. Their names cool without one, unless
+// atOnce.
+func (r *Registry) Erase(ctx context.Context, owner string, atOnce bool) error {
+	return r.updateOwner(ctx, owner, func(l *store.Ledger) {
+		for _, row := range slices.Concat(l.All(owner, store.Claimed), l.All(owner, store.Held), l.All(owner, store.Cooling)) {
+			row.Owner = ""
+			if atOnce || row.State == store.Held {
+				row.Vacate()
+			} else if row.State == store.Claimed {
+				cool(l, row, r.Cooldown)
+			}
+		}
+		returnSeats(l, func(store.Seat) bool { return true })
+	})
+}
+
+// cool starts a name's cooldown, and frees its owner's oldest if that is one too many.
+func cool(l *store.Ledger, row *store.Name, cooldown time.Duration) {
+	if cooldown == 0 {
+		row.Vacate()
+		return
+	}
+	if row.Owner != "" {
+		for cooling := l.All(row.Owner, store.Cooling); len(cooling) >= maxCooling; cooling = cooling[1:] {
+			cooling[0].Vacate()
+		}
+	}
+	row.State, row.ExpiresAt = store.Cooling, l.Now.Add(cooldown)
+}
+
+func (r *Registry) updateOwner(ctx context.Context, owner string, change func(*store.Ledger)) error {
+	var had []store.Seat
+	err := r.update(ctx, store.Scope{Owners: []string{owner}}, func(l *store.Ledger) error {
+		had = slices.Clone(l.Seats)
+		change(l)
+		had = slices.DeleteFunc(had, func(s store.Seat) bool { return l.Seated(s.Owner, s.Drop) })
+		return nil
+	})
+	for _, returned := range had {
+		r.gates.forget(returned.Drop)
+	}
+	return err
+}
