@@ -19,6 +19,10 @@ type Ledger struct {
 	Drop  *Drop // nil if the scope names none, or it does not exist; read only
 	Seats []Seat
 
+	// Backdated stores each name's ChangedAt as the caller leaves it, not as Now.
+	// An import's rows are only as recent as its file.
+	Backdated bool
+
 	names []*Name // sorted by key
 }
 

@@ -124,21 +124,24 @@ func (u *update) write(sql string, args ...any) { u.writes = append(u.writes, qu
 func (u *update) saveNames() {
 	now := u.ledger.Now
 	for i, n := range u.ledger.names {
-		old := u.names[i]
+		old, changedAt := u.names[i], now
+		if u.ledger.Backdated {
+			changedAt = n.ChangedAt
+		}
 		switch {
 		case *n == old || !n.Exists() && !old.Exists():
 			continue
 		case !old.Exists():
 			// A missing row cannot be locked, so here the unique key decides.
 			u.write(`INSERT INTO dibs_names (`+nameColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-				n.Key, n.Name, n.Owner, n.State, n.Reserved, n.ExpiresAt, now)
+				n.Key, n.Name, n.Owner, n.State, n.Reserved, n.ExpiresAt, changedAt)
 			u.write(`INSERT INTO dibs_outbox (key, queued_at) VALUES ($1, $2)`, n.Key, now)
 			u.changes.Added = append(u.changes.Added, n.Key)
 			continue
 		case n.Exists():
 			u.write(`UPDATE dibs_names SET name = $4, owner = $5, state = $6, reserved = $7, expires_at = $8, changed_at = $9
 				WHERE key = $1 AND owner = $2 AND state = $3`,
-				old.Key, old.Owner, old.State, n.Name, n.Owner, n.State, n.Reserved, n.ExpiresAt, now)
+				old.Key, old.Owner, old.State, n.Name, n.Owner, n.State, n.Reserved, n.ExpiresAt, changedAt)
 		default:
 			u.write(`DELETE FROM dibs_names WHERE key = $1 AND owner = $2 AND state = $3`, old.Key, old.Owner, old.State)
 			u.write(`INSERT INTO dibs_vacated (key) VALUES ($1)`, old.Key)
