@@ -1,0 +1,65 @@
+package edge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/dibs/dibs/internal/snapshot"
+	"github.com/dibs/dibs/internal/verdict"
+)
+
+// Origin is the origin's public routes, as seen through the edge's cache.
+type Origin interface {
+	// Get returns the reply for path, which includes any query. A failure to
+	// reach the origin is a reply too, with a problem document.
+	//
+	// Get may instead end the calling goroutine, to have the request served anew
+	// when the reply has come. So nothing may be left half done across a call.
+	Get(ctx context.Context, path string) *Reply
+}
+
+var errNoObject = errors.New("the origin did not serve the object")
+
+// view returns the current snapshot, or nil if there is none to be trusted.
+func (h *Handler) view(ctx context.Context) *snapshot.View {
+	reply := h.origin.Get(ctx, "/v1/snapshot")
+	if reply.Status != http.StatusOK {
+		return nil
+	}
+	view, err := snapshot.Received(reply.Body, reply.Asked, reply.Age)
+	if err != nil || view.Trust(h.now()) != nil {
+		return nil
+	}
+	return view
+}
+
+// object is the filter's snapshot.Fetch.
+func (h *Handler) object(ctx context.Context, id snapshot.ID) ([]byte, error) {
+	reply := h.origin.Get(ctx, "/v1/snapshot/"+id.String())
+	if reply.Status != http.StatusOK {
+		return nil, errNoObject
+	}
+	return reply.Body, nil
+}
+
+// ask puts q to the origin, and remembers the answer if it is "not available".
+func (h *Handler) ask(ctx context.Context, q question) *Reply {
+	reply := *h.origin.Get(ctx, q.path())
+	if reply.Status != http.StatusOK {
+		reply.Expires = time.Time{}
+		return &reply
+	}
+	var v verdict.Verdict
+	if err := json.Unmarshal(reply.Body, &v); err != nil || v.Status == "" {
+		return problem(http.StatusBadGateway, "bad_origin_reply", "The origin's reply is not a verdict. Is ORIGIN_URL a dibs server?")
+	}
+	if v.Status == verdict.Taken || v.Status == verdict.Reserved {
+		h.taken.remember(q, v, reply.Expires)
+	} else {
+		reply.Expires = time.Time{}
+	}
+	return &reply
+}

@@ -1,0 +1,55 @@
+package edge
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/dibs/dibs/internal/verdict"
+)
+
+// Reply is a whole HTTP response, from the origin or for the visitor. Unless
+// its Status is 200, its Body is a problem document.
+type Reply struct {
+	Status     int
+	Body       []byte
+	RetryAfter string
+
+	Asked   time.Time     // when the edge sent its request to the origin
+	Age     time.Duration // the Age header that came back
+	Expires time.Time     // until when a cache may keep it; zero for not at all
+}
+
+func verdictReply(v verdict.Verdict) *Reply { return jsonReply(http.StatusOK, v) }
+
+// problem returns an RFC 9457 problem document.
+func problem(status int, code, detail string) *Reply {
+	return jsonReply(status, map[string]any{
+		"title": http.StatusText(status), "status": status, "code": code, "detail": detail,
+	})
+}
+
+func jsonReply(status int, document any) *Reply {
+	body, _ := json.Marshal(document) // strings and numbers cannot fail
+	return &Reply{Status: status, Body: append(body, '\n')}
+}
+
+func (r *Reply) write(w http.ResponseWriter, now time.Time) {
+	header := w.Header()
+	header.Set("Content-Type", "application/json")
+	if r.Status != http.StatusOK {
+		header.Set("Content-Type", "application/problem+json")
+	}
+	if r.RetryAfter != "" {
+		header.Set("Retry-After", r.RetryAfter)
+	}
+	// The next cache gets only the whole seconds that are left, so that a chain
+	// of caches keeps a verdict no longer than the origin allowed one to.
+	header.Set("Cache-Control", "no-store")
+	if left := int(r.Expires.Sub(now) / time.Second); left > 0 {
+		header.Set("Cache-Control", "public, max-age="+strconv.Itoa(left)+", must-revalidate")
+	}
+	w.WriteHeader(r.Status)
+	_, _ = w.Write(r.Body) // a visitor who has left needs no answer
+}

@@ -1,0 +1,125 @@
+// Requests to the origin.
+
+import { problem } from "./reply.js";
+
+/** @import { Reply } from "./reply.js" */
+
+/** How long the origin has for a whole reply, in milliseconds. */
+const apiTimeout = 2000;
+const widgetTimeout = 10_000;
+
+const passedOn = [
+  "cache-control",
+  "content-encoding",
+  "content-type",
+  "cross-origin-resource-policy",
+  "etag",
+  "retry-after",
+];
+
+/**
+ * @typedef {object} Resource
+ * @property {string} path with its query
+ * @property {string} [encoding] for the widget's files: the content encoding to ask for
+ */
+
+/** @param {Resource} resource */
+export const timeoutFor = (resource) => (resource.encoding ? widgetTimeout : apiTimeout);
+
+/** @param {Resource} resource */
+export const timedOut = (resource) =>
+  problem(503, "origin_timeout", `The origin did not answer within ${timeoutFor(resource) / 1000} s.`, {
+    "retry-after": "1",
+  });
+
+/**
+ * Says what is wrong with the Worker's settings, if anything.
+ * @param {Env} env
+ */
+export function misconfiguration(env) {
+  if (!env.ORIGIN_URL) return "Set the Worker's variable ORIGIN_URL to the address of `dibs serve`.";
+  const url = URL.parse(env.ORIGIN_URL);
+  if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash || url.username) {
+    return "The Worker's variable ORIGIN_URL must be a plain address such as https://origin.example.com.";
+  }
+  // Without the secret all visitors share one rate limit, which suits only a trial.
+  if (!env.EDGE_SECRET && !["localhost", "127.0.0.1", "[::1]"].includes(url.hostname)) {
+    return "Set the Worker's secret EDGE_SECRET to the origin's --edge-secret.";
+  }
+}
+
+/**
+ * @param {Env} env
+ * @param {string} path
+ */
+export const originURL = (env, path) => env.ORIGIN_URL?.trim().replace(/\/+$/, "") + path;
+
+/**
+ * Fetches resource for the visitor at client. Every failure is a reply.
+ * @param {Env} env
+ * @param {string} client
+ * @param {Resource} resource
+ * @returns {Promise<Reply>}
+ */
+export async function fetchOrigin(env, client, resource) {
+  const asked = Date.now();
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), timeoutFor(resource));
+  try {
+    const headers = new Headers({ "accept-encoding": resource.encoding ?? "identity" });
+    if (env.EDGE_SECRET) headers.set("dibs-edge-secret", env.EDGE_SECRET);
+    if (client) headers.set("dibs-client", client);
+    const response = await fetch(originURL(env, resource.path), {
+      headers,
+      signal: abort.signal,
+      redirect: "manual", // the secret must not follow a redirect
+      encodeResponseBody: resource.encoding ? "manual" : "automatic",
+    });
+    const reply = received(response, new Uint8Array(await response.arrayBuffer()), asked);
+    if (!resource.encoding) delete reply.headers["content-encoding"];
+    return reply;
+  } catch (error) {
+    if (abort.signal.aborted) return timedOut(resource);
+    // The message may quote the URL, and the log is no place for names.
+    console.error("The origin could not be reached:", String(error).replace(/\?\S*/, ""));
+    return problem(503, "origin_unreachable", "The edge could not reach the origin.", { "retry-after": "1" });
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * @param {Response} response
+ * @param {Uint8Array} body
+ * @param {number} asked
+ * @returns {Reply}
+ */
+function received({ status, headers }, body, asked) {
+  const type = headers.get("content-type") ?? "";
+  if (status === 200 ? type.startsWith("text/html") : !type.startsWith("application/problem+json")) {
+    const detail = `The origin's reply, with status ${status}, is not one that dibs gives. Check ORIGIN_URL and any proxy before it.`;
+    return problem(502, "bad_origin_reply", detail);
+  }
+  if (status === 401) {
+    return problem(502, "bad_edge_secret", "The origin refused the Worker's EDGE_SECRET. It must match --edge-secret.");
+  }
+
+  const caching = headers.get("cache-control") ?? "";
+  const privateSnapshot = headers.get("dibs-snapshot") === "private";
+  const shareable = status === 200 && !privateSnapshot && /\bpublic\b/.test(caching);
+  // The edge is a private snapshot's reader, and may keep it as long as any head.
+  const privateLifetime = status === 200 && privateSnapshot ? 1 : 0;
+  const lifetime = shareable ? Number(/\bmax-age=(\d+)/.exec(caching)?.[1] ?? 0) : privateLifetime;
+  const age = Math.min(Math.max(Number.parseInt(headers.get("age") ?? "", 10) || 0, 0), 2 ** 31);
+  const allowOrigin = headers.get("dibs-allow-origin") ?? headers.get("access-control-allow-origin") ?? "";
+  return {
+    status,
+    headers: Object.fromEntries([...headers].filter(([name]) => passedOn.includes(name))),
+    body,
+    asked,
+    age,
+    expires: lifetime > age ? asked + (lifetime - age) * 1000 : 0,
+    immutable: shareable && /\bimmutable\b/.test(caching),
+    policy: { allowOrigin, privateSnapshot },
+  };
+}

@@ -1,0 +1,72 @@
+// Replies as plain data. A Response belongs to the request that made it, and
+// workerd lets no other request read it; plain data can be kept and shared.
+
+/**
+ * @typedef {object} Reply
+ * @property {number} status
+ * @property {Record<string, string>} headers those to pass on, in lower case
+ * @property {Uint8Array} body still in its content encoding
+ * @property {number} asked when the origin was asked, in milliseconds of this isolate's clock
+ * @property {number} age the seconds that it had spent in other caches by then
+ * @property {number} expires until when the edge may keep it; 0 for not at all
+ * @property {boolean} [immutable]
+ * @property {Policy} [policy] what the origin said of itself, if it answered
+ */
+
+/**
+ * @typedef {object} Policy
+ * @property {string} allowOrigin "*", or the sites that may read replies, space-separated
+ * @property {boolean} privateSnapshot
+ */
+
+/** @type {Record<number, string>} */
+const titles = {
+  404: "Not Found",
+  405: "Method Not Allowed",
+  429: "Too Many Requests",
+  500: "Internal Server Error",
+  502: "Bad Gateway",
+  503: "Service Unavailable",
+};
+
+/**
+ * Returns an RFC 9457 problem document.
+ * @param {number} status
+ * @param {string} code
+ * @param {string} detail
+ * @param {Record<string, string>} [headers]
+ * @returns {Reply}
+ */
+export function problem(status, code, detail, headers) {
+  return {
+    status,
+    headers: { "content-type": "application/problem+json", ...headers },
+    body: new TextEncoder().encode(`${JSON.stringify({ title: titles[status], status, code, detail })}\n`),
+    asked: Date.now(),
+    age: 0,
+    expires: 0,
+  };
+}
+
+/**
+ * Returns reply as a Response that states its caching.
+ *
+ * The origin's max-age is a budget for all caches together. A cache in front
+ * counts the wait for its own request, so a reply fetched for that request goes
+ * out whole. One that was fetched earlier gets only the whole seconds left.
+ *
+ * @param {Reply} reply
+ * @param {number} [since] when the request being answered arrived
+ */
+export function toResponse(reply, since = Date.now()) {
+  const headers = new Headers(reply.headers);
+  const left = Math.floor((reply.expires - Math.max(since, reply.asked)) / 1000);
+  if (!reply.immutable) {
+    headers.set("cache-control", left > 0 ? `public, max-age=${left}, must-revalidate` : "no-store");
+  }
+  if (!reply.immutable && reply.status === 200) {
+    headers.set("age", String(reply.age + Math.floor((Date.now() - reply.asked) / 1000)));
+  }
+  const body = reply.status === 304 ? null : reply.body;
+  return new Response(body, { status: reply.status, headers, encodeBody: "manual" });
+}

@@ -1,0 +1,43 @@
+package edge
+
+import (
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/dibs/dibs/internal/verdict"
+)
+
+// heldVerdicts is more than one isolate can gather in a verdict's two seconds.
+const heldVerdicts = 2048
+
+// takenCache keeps "taken" and "reserved" for as long as the origin allows.
+type takenCache struct {
+	held *lru.Cache[question, heldVerdict]
+}
+
+type heldVerdict struct {
+	verdict verdict.Verdict
+	expires time.Time
+}
+
+func newTakenCache() *takenCache {
+	held, _ := lru.New[question, heldVerdict](heldVerdicts) // fails only for a size below 1
+	return &takenCache{held: held}
+}
+
+func (c *takenCache) remember(q question, v verdict.Verdict, expires time.Time) {
+	v.Source = verdict.EdgeCache
+	c.held.Add(q, heldVerdict{verdict: v, expires: expires})
+}
+
+// recall returns the answer to q, or nil if none is fresh.
+func (c *takenCache) recall(q question, now time.Time) *Reply {
+	held, ok := c.held.Get(q)
+	if !ok || !now.Before(held.expires) {
+		return nil
+	}
+	reply := verdictReply(held.verdict)
+	reply.Expires = held.expires
+	return reply
+}

@@ -1,0 +1,26 @@
+// The real Worker, with routes under /probe/ that let a test see and break its Go instances.
+import worker from "../src/index.js";
+
+let started = 0;
+let newest;
+
+WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
+  construct(Instance, args) {
+    started++;
+    newest = new Instance(...args);
+    return newest;
+  },
+});
+
+export default {
+  fetch(request, env, ctx) {
+    if (request.url.endsWith("/probe/instances")) {
+      return Response.json({ started, bytes: newest?.exports.mem.buffer.byteLength ?? 0 });
+    }
+    if (request.url.endsWith("/probe/wreck")) {
+      new Uint8Array(newest.exports.mem.buffer).fill(0xff);
+      return new Response();
+    }
+    return worker.fetch(request, env, ctx);
+  },
+};

@@ -1,0 +1,49 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { startOrigin } from "../../web/test/harness.js";
+import { inParallel, rootOf, startEdge } from "./harness.js";
+
+const megabyte = 2 ** 20;
+
+test("20,000 mixed requests, 32 at a time, get their own replies in flat memory", async (t) => {
+  const taken = Array.from({ length: 200 }, (_, i) => `otter${i}`);
+  const origin = await startOrigin({ names: taken });
+  t.after(origin.stop);
+  const edge = await startEdge({ ORIGIN_URL: origin.url, EDGE_SECRET: origin.edgeSecret });
+  t.after(edge.stop);
+  const loader = (await edge.get("/dibs.js")).body;
+  let root = rootOf((await edge.get("/v1/snapshot")).body);
+
+  const expect = async (name, status) => {
+    const { json } = await edge.check(name);
+    assert.deepEqual([json.name, json.status], [name, status], JSON.stringify(json));
+  };
+  const free = (i) => expect(`marlo${i}`, "available");
+  const mix = [
+    ...Array(4).fill(free),
+    (i) => expect(`otter${Math.floor(i / 10) % taken.length}`, "taken"),
+    (i) => expect(`_marlo${i}`, "invalid"),
+    (i) => expect(`m\u00e4rlo${i}`, "invalid"),
+    async () => {
+      root = rootOf((await edge.get("/v1/snapshot")).body);
+    },
+    async () => assert.match((await edge.get(`/v1/snapshot/${root}`)).body.toString("latin1"), /^dibs.[PT]/s),
+    async () => assert.ok((await edge.get("/dibs.js")).body.equals(loader)),
+  ];
+
+  const samples = [];
+  for (let round = 0; round < 10; round++) {
+    await origin.claim(`heron${round}`); // so that the snapshot keeps changing
+    await inParallel(2000, 32, (i) => mix[i % mix.length](round * 2000 + i));
+    samples.push(await edge.memory());
+  }
+  const report = samples.map(({ js, go }) => `${(js / megabyte).toFixed(1)}+${(go / megabyte).toFixed(1)}`).join(" ");
+  t.diagnostic(`MB in JavaScript + Go after each 2,000: ${report}`);
+
+  // Garbage comes and goes, so it is the low points that show a leak.
+  const lowest = (part) => Math.min(...part.map(({ js, go }) => js + go));
+  assert.ok(lowest(samples.slice(6)) - lowest(samples.slice(2, 6)) < 6 * megabyte, report);
+  assert.ok(Math.max(...samples.map(({ js, go }) => js + go)) < 80 * megabyte, report);
+  assert.equal((await edge.instances()).started, 1);
+  assert.deepEqual(edge.log, []);
+});

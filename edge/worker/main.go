@@ -1,0 +1,72 @@
+//go:build js && wasm
+
+// Command worker is the edge's handler as a WebAssembly program. It is the only
+// code that knows of syumai/workers; ../src/pool.js is its other half.
+package main
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"runtime"
+	"syscall/js"
+	"time"
+
+	"github.com/syumai/workers"
+
+	"github.com/dibs/dibs/edge"
+)
+
+func main() {
+	handler := edge.NewHandler(hostOrigin{js.Global().Get("context")}, time.Now)
+	workers.ServeNonBlock(reusable(handler))
+	workers.Ready()
+	select {} // workers.Serve would exit after the first response
+}
+
+// reusable sends each body in one piece. A body written the ordinary way closes
+// a channel in syumai/workers that can be closed only once in an instance's life.
+func reusable(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		buffered := &bufferedWriter{ResponseWriter: w}
+		// Deferred, because hostOrigin.Get may end the goroutine.
+		defer func() {
+			w.(interface{ WriteRawJSBody(js.Value) }).WriteRawJSBody(js.ValueOf(buffered.body.String()))
+		}()
+		next.ServeHTTP(buffered, r)
+	})
+}
+
+type bufferedWriter struct {
+	http.ResponseWriter
+	body bytes.Buffer
+}
+
+func (w *bufferedWriter) Write(p []byte) (int, error) { return w.body.Write(p) }
+
+// hostOrigin reads the replies that JavaScript holds for the current request.
+type hostOrigin struct{ context js.Value }
+
+// Get never waits. If the reply is not at hand it gives up the request, and with
+// it the instance; JavaScript fetches the reply and presents the request again.
+func (o hostOrigin) Get(_ context.Context, path string) *edge.Reply {
+	held := o.context.Get("ctx").Call("held", path)
+	if held.IsUndefined() {
+		runtime.Goexit()
+	}
+	body := held.Get("body")
+	reply := &edge.Reply{
+		Status:  held.Get("status").Int(),
+		Body:    make([]byte, body.Length()),
+		Asked:   time.UnixMilli(int64(held.Get("asked").Float())),
+		Age:     time.Duration(held.Get("age").Float()) * time.Second,
+		Expires: time.UnixMilli(int64(held.Get("expires").Float())),
+	}
+	js.CopyBytesToGo(reply.Body, body)
+	if reply.Status != http.StatusOK {
+		if wait := held.Get("headers").Get("retry-after"); wait.Truthy() {
+			reply.RetryAfter = wait.String()
+		}
+	}
+	return reply
+}
