@@ -46,7 +46,11 @@ export async function freePort() {
  * Starts `dibs serve` on a new database that holds `names`, and waits until it is ready.
  * `args` are further flags, and override the ones given here.
  */
-export async function startOrigin({ names = [], args = [], bin = process.env.DIBS_BIN ?? join(root, "bin/dibs") } = {}) {
+export async function startOrigin({
+  names = [],
+  args = [],
+  bin = process.env.DIBS_BIN ?? join(root, "bin/dibs"),
+} = {}) {
   if (!existsSync(bin)) throw new Error(`${bin} is missing: run ./build.sh, or set DIBS_BIN`);
   const dir = await mkdtemp(join(tmpdir(), "dibs-origin-"));
   const port = await freePort();

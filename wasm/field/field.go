@@ -1,0 +1,224 @@
+// Package field decides, keystroke by keystroke, what one username field shows
+// and what it asks of the network.
+//
+// Like the page that it runs in, it has one thread and never blocks: whatever
+// takes time is handed to a Host, which calls back.
+package field
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs/internal/name"
+	"github.com/dibs/dibs/internal/verdict"
+)
+
+// The statuses that only a browser shows.
+const (
+	Current verdict.Status = "current" // the person's own name
+	Unknown verdict.Status = "unknown" // no layer could answer
+)
+
+// Host is the page. It calls each callback at most once, later, and never
+// after its cancel function has been called.
+type Host interface {
+	Now() time.Time
+	After(d time.Duration, then func()) (cancel func())
+
+	// Get fetches part of the snapshot. A failure gives no body; age is the
+	// reply's Age header.
+	Get(path string, then func(body []byte, age time.Duration)) (cancel func())
+
+	// Ask asks the server about a name. A failure gives the status Unknown.
+	Ask(name string, suggestions int, then func(verdict.Verdict)) (cancel func())
+
+	// Show displays a verdict on the latest Entry. It may call the Field again.
+	Show(verdict.Verdict)
+}
+
+// Entry is what the field holds, with the element's settings.
+type Entry struct {
+	Name        string
+	Own         []string // the person's present names
+	Suggestions int
+	Debounce    time.Duration
+
+	// Confirm asks the server even about a filter miss. A site that has just been
+	// refused a name needs an answer newer than the snapshot in hand.
+	Confirm bool
+}
+
+// Field checks the entries of one input.
+type Field struct {
+	host   Host
+	filter *filter
+
+	// taken has the keys that the server has refused, which a snapshot from a
+	// moment earlier would call free.
+	taken map[string]bool
+
+	entry   Entry
+	open    bool     // the entry has no verdict yet
+	paused  bool     // typing has stopped for long enough to fetch any tile
+	settled bool     // the debounce has passed
+	pending []func() // cancels the entry's timers and request
+}
+
+// New returns a Field that makes no request until it is used.
+func New(host Host) *Field {
+	f := &Field{host: host, taken: map[string]bool{}}
+	f.filter = newFilter(host, f.advance)
+	return f
+}
+
+// Warm gets ready for typing that will start from text.
+func (f *Field) Warm(text string) {
+	if !f.open {
+		f.entry, f.paused = Entry{Name: name.Trim(text)}, false
+	}
+	f.filter.refresh()
+	f.prefetch()
+}
+
+// Enter checks a new entry, and abandons the one before.
+func (f *Field) Enter(entry Entry) {
+	f.Cancel()
+	entry.Name = name.Trim(entry.Name)
+	f.entry, f.open, f.paused, f.settled = entry, true, false, false
+	// The timer starts first, so that the work below does not lengthen the wait.
+	f.pending = append(f.pending,
+		f.host.After(entry.Debounce, f.settle),
+		f.host.After(entry.Debounce*2/3, func() { f.paused = true; f.prefetch() }),
+	)
+	f.filter.refresh()
+	f.advance()
+}
+
+// Cancel abandons the entry: nothing more is shown or asked about it.
+func (f *Field) Cancel() {
+	for _, cancel := range f.pending {
+		cancel()
+	}
+	f.pending, f.open = nil, false
+}
+
+// Close ends all that the Field has started.
+func (f *Field) Close() {
+	f.Cancel()
+	f.filter.close()
+}
+
+// advance runs whenever there is something new to decide with.
+func (f *Field) advance() {
+	f.prefetch()
+	if !f.open {
+		return
+	}
+	if v := f.decide(); v != nil {
+		f.Cancel()
+		f.host.Show(*v)
+	}
+}
+
+// decide returns the verdict that the browser can give alone, if any.
+func (f *Field) decide() *verdict.Verdict {
+	typed, rules := f.entry.Name, f.filter.rules()
+	if rules == nil || !name.IsASCII(typed) {
+		return nil
+	}
+	if refusal := rules.Judge(typed); refusal != nil {
+		if !f.settled && unfinished(typed, rules) {
+			return nil
+		}
+		return refusal
+	}
+	key := rules.Key(typed)
+	switch {
+	case slices.ContainsFunc(f.entry.Own, func(own string) bool { return rules.Key(own) == key }):
+		return new(verdict.Of(typed, Current, verdict.Browser))
+	case !f.entry.Confirm && f.free(key):
+		return new(verdict.Of(typed, verdict.Available, verdict.Browser))
+	}
+	return nil
+}
+
+func (f *Field) free(key string) bool { return !f.taken[key] && f.filter.absent(key) }
+
+// unfinished reports whether typing on could make typed legal. Nobody wants to
+// be told at the first key that their name is too short.
+func unfinished(typed string, rules *name.Rules) bool {
+	return rules.Judge(typed+strings.Repeat("0", max(rules.MinLength-len(typed), 1))) == nil
+}
+
+// settle ends the debounce. It does not wait for a tile that is on its way: the
+// first answer wins, so the filter never makes a check slower.
+func (f *Field) settle() {
+	f.settled = true
+	if f.decide() != nil {
+		f.advance()
+		return
+	}
+	// The reply is cheaper, and caches better, without the server's suggestions.
+	wanted, local := f.entry.Suggestions, f.suggest()
+	if len(local) == wanted {
+		wanted = 0
+	}
+	f.pending = append(f.pending, f.host.Ask(f.entry.Name, wanted, func(v verdict.Verdict) { f.answer(v, local) }))
+}
+
+func (f *Field) answer(v verdict.Verdict, suggestions []string) {
+	switch v.Status {
+	case Unknown:
+		// The entry stays open, since a tile may yet arrive.
+		f.entry.Confirm = false
+		if f.decide() != nil {
+			f.advance()
+		} else {
+			f.host.Show(v)
+		}
+		return
+	case verdict.Taken, verdict.Reserved:
+		if rules := f.filter.rules(); rules != nil {
+			f.taken[rules.Key(f.entry.Name)] = true
+		}
+		if len(v.Suggestions) == 0 {
+			v.Suggestions = suggestions
+		}
+	}
+	f.Cancel()
+	f.host.Show(v)
+}
+
+// suggest returns variants of the entry that the tiles in hand prove free.
+func (f *Field) suggest() []string {
+	rules := f.filter.rules()
+	if rules == nil || !name.IsASCII(f.entry.Name) {
+		return nil
+	}
+	var free []string
+	for _, variant := range rules.Variants(f.entry.Name) {
+		if len(free) < f.entry.Suggestions && rules.Judge(variant) == nil && f.free(rules.Key(variant)) {
+			free = append(free, variant)
+		}
+	}
+	return free
+}
+
+// From this length on, the entry is likely enough to end in its present tile.
+const likelyLength = 5
+
+// prefetch fetches the next object on the way to the entry's tile, unless
+// further typing would probably make that a waste.
+func (f *Field) prefetch() {
+	typed, rules := f.entry.Name, f.filter.rules()
+	if rules == nil || !name.IsASCII(typed) || rules.Judge(typed) != nil && !unfinished(typed, rules) {
+		return
+	}
+	key := rules.Key(typed)
+	likely := len(key) >= likelyLength || f.paused && len(typed) >= rules.MinLength
+	// If the last key that starts like this one needs the same object, all do.
+	if id := f.filter.missing(key); id != 0 && (likely || id == f.filter.missing(key+"\x7f")) {
+		f.filter.fetch(id)
+	}
+}

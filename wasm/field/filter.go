@@ -1,0 +1,143 @@
+package field
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dibs/dibs/internal/name"
+	"github.com/dibs/dibs/internal/snapshot"
+)
+
+const (
+	headPath    = "/v1/snapshot"
+	heldObjects = 64
+	maxBackoff  = 16 * time.Second
+)
+
+// filter is the part of the snapshot that a field has fetched. It has no timers:
+// only typing renews it, so an idle page is silent.
+type filter struct {
+	host    Host
+	changed func() // called when a head or an object has arrived
+	reader  *snapshot.Reader
+
+	// Under steady sign-ups each head has a new root. The previous view answers
+	// while the latest one's pages are on their way.
+	latest, previous *snapshot.View
+
+	headAsked time.Time
+	backoff   time.Duration // the least time between requests for the head
+
+	inFlight map[string]func()      // cancel functions, by path
+	arrived  map[snapshot.ID][]byte // fetched, and not yet given to the reader
+	failed   map[snapshot.ID]bool   // not to be fetched again under this head
+}
+
+// notFetched is the reader's error for an object that a walk needs next.
+type notFetched snapshot.ID
+
+func (notFetched) Error() string { return "object not fetched yet" }
+
+func newFilter(host Host, changed func()) *filter {
+	f := &filter{
+		host: host, changed: changed, backoff: snapshot.HeadCacheTime,
+		inFlight: map[string]func(){}, arrived: map[snapshot.ID][]byte{}, failed: map[snapshot.ID]bool{},
+	}
+	f.reader = snapshot.NewReader(func(_ context.Context, id snapshot.ID) ([]byte, error) {
+		data, ok := f.arrived[id]
+		if !ok {
+			return nil, notFetched(id)
+		}
+		delete(f.arrived, id)
+		return data, nil
+	}, host.Now, heldObjects)
+	return f
+}
+
+// rules returns the site's rules, or nil if they have not been heard of lately.
+// They hold even when the head that brought them has no usable snapshot.
+func (f *filter) rules() *name.Rules {
+	if v := f.latest; v != nil && v.AgeAt(f.host.Now())-v.Age < v.MaxStaleness {
+		return &v.Rules
+	}
+	return nil
+}
+
+// absent reports whether the objects in hand prove that key is free.
+func (f *filter) absent(key string) bool {
+	absent, err := f.reader.Absent(context.Background(), f.latest, key)
+	if _, waiting := errors.AsType[notFetched](err); waiting {
+		absent, _ = f.reader.Absent(context.Background(), f.previous, key)
+	}
+	return absent
+}
+
+// missing returns the object to fetch next for key, or zero if none would help.
+func (f *filter) missing(key string) snapshot.ID {
+	_, err := f.reader.Absent(context.Background(), f.latest, key)
+	id, _ := errors.AsType[notFetched](err)
+	return snapshot.ID(id)
+}
+
+func (f *filter) fetch(id snapshot.ID) {
+	if f.failed[id] {
+		return
+	}
+	f.get(headPath+"/"+id.String(), func(body []byte, _ time.Duration) {
+		if _, err := snapshot.Decode(id, body); err != nil {
+			f.failed[id] = true
+			return
+		}
+		f.arrived[id] = body
+		f.changed()
+	})
+}
+
+// refresh renews the head once half its life is gone, so that steady typing
+// never finds it expired.
+func (f *filter) refresh() {
+	now := f.host.Now()
+	if v := f.latest; v != nil && v.Root != 0 && v.AgeAt(now) < v.MaxStaleness/2 {
+		return
+	}
+	// The wall clock, because the monotonic one stops while a laptop sleeps.
+	if f.inFlight[headPath] != nil || now.Round(0).Sub(f.headAsked).Abs() < f.backoff {
+		return
+	}
+	f.headAsked = now.Round(0)
+	f.get(headPath, func(body []byte, age time.Duration) {
+		view, err := snapshot.Received(body, now, age)
+		if err != nil {
+			f.backoff = min(2*f.backoff, maxBackoff)
+			return
+		}
+		f.backoff = snapshot.HeadCacheTime
+		f.latest, f.previous = view, f.latest
+		if f.previous != nil && !sameFold(&view.Rules, &f.previous.Rules) {
+			f.previous = nil
+		}
+		clear(f.failed)
+		f.changed()
+	})
+}
+
+func sameFold(a, b *name.Rules) bool {
+	return a.Separators == b.Separators && a.IgnoreSeparators == b.IgnoreSeparators && a.FoldLookalikes == b.FoldLookalikes
+}
+
+func (f *filter) get(path string, then func([]byte, time.Duration)) {
+	if f.inFlight[path] == nil {
+		f.inFlight[path] = f.host.Get(path, func(body []byte, age time.Duration) {
+			delete(f.inFlight, path)
+			then(body, age)
+		})
+	}
+}
+
+func (f *filter) close() {
+	for _, cancel := range f.inFlight {
+		cancel()
+	}
+	clear(f.inFlight)
+}

@@ -1,0 +1,167 @@
+package field
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs/internal/name"
+	"github.com/dibs/dibs/internal/snapshot"
+	"github.com/dibs/dibs/internal/verdict"
+)
+
+const (
+	debounce  = 300 * time.Millisecond
+	roundTrip = 50 * time.Millisecond
+	keyGap    = 120 * time.Millisecond
+)
+
+// server is an origin in memory.
+type server struct {
+	head       snapshot.Head
+	keys       []string // sorted
+	objects    map[string][]byte
+	generation uint64
+}
+
+func newServer(keys ...string) *server {
+	s := &server{head: snapshot.Head{Rules: name.Default(), MaxStaleness: 10 * time.Second}, objects: map[string][]byte{}}
+	s.publish(4096, keys...)
+	return s
+}
+
+// publish adds keys, and writes a snapshot in which every object is new.
+func (s *server) publish(tileSize int, keys ...string) {
+	s.keys = append(s.keys, keys...)
+	slices.Sort(s.keys)
+	s.keys = slices.Compact(s.keys)
+	s.generation++
+	put := func(object snapshot.Object) snapshot.Child {
+		data := object.Encode(s.generation)
+		s.objects[headPath+"/"+snapshot.IDOf(data).String()] = data
+		return snapshot.Child{Low: object.Bounds().Low, ID: snapshot.IDOf(data)}
+	}
+	var level []snapshot.Child
+	for start, low := 0, ""; start < len(s.keys); start += tileSize {
+		end, high := min(start+tileSize, len(s.keys)), ""
+		if end < len(s.keys) {
+			high = s.keys[end][:snapshot.SharedPrefix(s.keys[end-1], s.keys[end])+1]
+		}
+		level = append(level, put(snapshot.NewTile(snapshot.Range{Low: low, High: high}, s.keys[start:end])))
+		low = high
+	}
+	for len(level) > 1 {
+		var above []snapshot.Child
+		for start := 0; start < len(level); start += snapshot.MaxChildren {
+			end, bounds := min(start+snapshot.MaxChildren, len(level)), snapshot.Range{Low: level[start].Low}
+			if end < len(level) {
+				bounds.High = level[end].Low
+			}
+			above = append(above, put(&snapshot.Page{Range: bounds, Children: level[start:end]}))
+		}
+		level = above
+	}
+	s.head.Root = level[0].ID
+}
+
+// page is a Host with a fake clock, which holds one Field.
+type page struct {
+	*Field
+	server *server
+	now    time.Time
+	timers []*timer
+
+	// What can go wrong.
+	tamper   func(path string, body []byte) []byte
+	cacheAge time.Duration
+	getTime  time.Duration
+	askFails bool
+
+	// What happened.
+	text        string
+	gets, asks  []string
+	askedFor    int // suggestions
+	bytes       int
+	shown       *verdict.Verdict // the verdict on text
+	lastKey     time.Time
+	timeToShown time.Duration
+}
+
+type timer struct {
+	at   time.Time
+	then func()
+}
+
+// open returns a page whose field has been focused for half a second.
+func open(s *server, setUp ...func(*page)) *page {
+	p := &page{server: s, now: time.Unix(1e9, 0), getTime: roundTrip}
+	p.Field = New(p)
+	for _, f := range setUp {
+		f(p)
+	}
+	p.Warm("")
+	p.wait(500 * time.Millisecond)
+	return p
+}
+
+func (p *page) Now() time.Time { return p.now }
+
+func (p *page) After(d time.Duration, then func()) func() {
+	t := &timer{p.now.Add(d), then}
+	p.timers = append(p.timers, t)
+	slices.SortStableFunc(p.timers, func(a, b *timer) int { return a.at.Compare(b.at) })
+	return func() { p.timers = slices.DeleteFunc(p.timers, func(other *timer) bool { return other == t }) }
+}
+
+func (p *page) Get(path string, then func([]byte, time.Duration)) func() {
+	body := p.server.objects[path]
+	if path == headPath {
+		body = p.server.head.Encode()
+	}
+	if p.tamper != nil {
+		body = p.tamper(path, slices.Clone(body))
+	}
+	p.gets, p.bytes = append(p.gets, path), p.bytes+len(body)
+	return p.After(p.getTime, func() { then(body, p.cacheAge) })
+}
+
+func (p *page) Ask(typed string, suggestions int, then func(verdict.Verdict)) func() {
+	p.asks, p.askedFor = append(p.asks, typed), suggestions
+	status := verdict.Available
+	if _, taken := slices.BinarySearch(p.server.keys, strings.ToLower(typed)); taken {
+		status = verdict.Taken
+	}
+	if p.askFails {
+		status = Unknown
+	}
+	return p.After(roundTrip, func() { then(verdict.Of(typed, status, verdict.Database)) })
+}
+
+func (p *page) Show(v verdict.Verdict) { p.shown, p.timeToShown = &v, p.now.Sub(p.lastKey) }
+
+func (p *page) wait(d time.Duration) {
+	end := p.now.Add(d)
+	for len(p.timers) > 0 && !p.timers[0].at.After(end) {
+		t := p.timers[0]
+		p.now, p.timers = t.at, p.timers[1:]
+		t.then()
+	}
+	p.now = end
+}
+
+func (p *page) paste(text string, options ...func(*Entry)) {
+	p.text, p.shown, p.lastKey = text, nil, p.now
+	entry := Entry{Name: text, Suggestions: 3, Debounce: debounce}
+	for _, option := range options {
+		option(&entry)
+	}
+	p.Enter(entry)
+}
+
+// press types keys after what is there, and returns at the last one.
+func (p *page) press(keys string) {
+	for _, key := range keys {
+		p.wait(keyGap)
+		p.paste(p.text + string(key))
+	}
+}

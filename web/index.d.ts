@@ -1,0 +1,51 @@
+/** What the element shows. Only `taken`, `reserved` and `invalid` block the form. */
+export type DibsState = "idle" | "checking" | DibsResult["status"];
+
+/** The verdict on one name: the reply of `/v1/check`, or the browser's own in the same shape. */
+export interface DibsResult {
+  name: string;
+  status: "available" | "taken" | "reserved" | "invalid" | "current" | "unknown";
+  /** The layer that answered, such as `browser`, `rules`, `edge-filter` or `database`. */
+  source: string;
+  /** Why the name cannot be had, such as `too_short` or `bad_character`. */
+  reason?: string;
+  /** The reason in English. */
+  message?: string;
+  /** The length that `too_short` or `too_long` refers to. */
+  limit?: number;
+  /** The punctuation that the site allows. */
+  separators?: string;
+  suggestions?: string[];
+}
+
+/** `<dibs-check>`, which wraps an `<input>` and says whether the name in it is free. */
+export interface DibsCheckElement extends HTMLElement {
+  readonly state: DibsState;
+  readonly engine: "remote" | "wasm";
+  /** The verdict on the input's value; null while idle or checking. */
+  readonly result: DibsResult | null;
+  /** Asks the server now. Resolves with the next verdict, or with null if there is nothing to check. */
+  check(): Promise<DibsResult | null>;
+}
+
+export interface DibsCheckAttributes {
+  endpoint?: string;
+  origin?: string;
+  debounce?: number | string;
+  current?: string;
+  suggestions?: number | string;
+  lang?: string;
+  advisory?: boolean;
+  headless?: boolean;
+  "no-wasm"?: boolean;
+  [message: `message-${string}`]: string | undefined;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "dibs-check": DibsCheckElement;
+  }
+  interface GlobalEventHandlersEventMap {
+    "dibs-result": CustomEvent<DibsResult>;
+  }
+}

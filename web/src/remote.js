@@ -1,0 +1,101 @@
+// The network side: the chain of servers, and the field that checks every name there.
+
+/** @import { Field, Host, Result } from "./types.js" */
+
+const TIMEOUT_MS = 3000;
+const SHUN_MS = 10_000;
+
+/** Servers that failed lately. They are asked last, so that not every check waits out a timeout. */
+const shunned = new Set();
+
+/**
+ * Asks each server in turn until `read` accepts a reply, and calls `then` with what it returned, or with nothing.
+ * @template T
+ * @param {string[]} servers
+ * @param {string} path
+ * @param {(reply: Response) => Promise<T | undefined>} read
+ * @param {(value?: T) => void} then
+ * @returns {() => void} aborts the request, after which `then` is not called
+ */
+function request(servers, path, read, then) {
+  let cancelled = false;
+  /** @type {AbortController} */
+  let attempt;
+  (async () => {
+    let value;
+    for (const server of servers.sort((a, b) => +shunned.has(a) - +shunned.has(b))) {
+      attempt = new AbortController();
+      const timer = setTimeout(() => attempt.abort(), TIMEOUT_MS);
+      try {
+        value = await read(await fetch(server + path, { signal: attempt.signal }));
+      } catch {
+        if (!cancelled && !shunned.has(server)) {
+          shunned.add(server);
+          setTimeout(() => shunned.delete(server), SHUN_MS);
+        }
+      }
+      clearTimeout(timer);
+      if (cancelled) return;
+      if (value) break;
+    }
+    then(value);
+  })();
+  return () => {
+    cancelled = true;
+    attempt?.abort();
+  };
+}
+
+/**
+ * @param {() => string[]} servers base URLs, the preferred one first
+ * @param {Host["show"]} show
+ * @returns {Host}
+ */
+export const createHost = (servers, show) => ({
+  show,
+
+  after(milliseconds, then) {
+    const timer = setTimeout(then, milliseconds);
+    return () => clearTimeout(timer);
+  },
+
+  get: (path, then) =>
+    request(
+      servers(),
+      path,
+      async (reply) => reply.ok && { body: await reply.arrayBuffer(), age: Number(reply.headers.get("age")) || 0 },
+      (got) => (got ? then(new Uint8Array(got.body), got.age) : then(new Uint8Array(), 0)),
+    ),
+
+  ask: (name, suggestions, then) =>
+    request(
+      servers(),
+      `/v1/check?${new URLSearchParams({ name })}${suggestions ? `&suggest=${suggestions}` : ""}`,
+      /** @returns {Promise<Result | undefined>} */
+      async (reply) => {
+        const body = await reply.json();
+        if (body.code === "name_too_large") return { name, status: "invalid", source: "rules", reason: body.code };
+        if (reply.ok && /^(available|taken|reserved|invalid)$/.test(body.status)) return body;
+      },
+      (result) => then(result ?? { name, status: "unknown", source: "browser" }),
+    ),
+});
+
+/**
+ * Stands in for the WASM until it runs, and wherever it cannot.
+ * @param {Host} host
+ * @returns {Field}
+ */
+export function remoteField(host) {
+  let stop = () => {};
+  const cancel = () => stop();
+  return {
+    cancel,
+    close: cancel,
+    warm() {},
+    enter({ name, suggestions, debounce }) {
+      stop();
+      stop = host.after(debounce, () => (stop = host.ask(name, suggestions, host.show)));
+    },
+  };
+}

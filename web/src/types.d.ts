@@ -1,0 +1,39 @@
+// What passes between the element and wasm/main.go. Package field documents each part.
+import type { DibsResult } from "../index.js";
+
+export type { DibsResult as Result, DibsState as State } from "../index.js";
+
+type Cancel = () => void;
+
+export interface Host {
+  after(milliseconds: number, then: () => void): Cancel;
+  get(path: string, then: (body: Uint8Array, ageSeconds: number) => void): Cancel;
+  ask(name: string, suggestions: number, then: (result: DibsResult) => void): Cancel;
+  show(result: DibsResult): void;
+}
+
+export interface Entry {
+  name: string;
+  own: string[];
+  suggestions: number;
+  debounce: number;
+  confirm: boolean;
+}
+
+export interface Field {
+  warm(text: string): void;
+  enter(entry: Entry): void;
+  cancel(): void;
+  close(): void;
+}
+
+export type NewField = (host: Host) => Field;
+
+/** Starts the WASM. `endpoint` is the element's. */
+export type StartEngine = (endpoint: string) => Promise<NewField>;
+
+/** A file of this build: where an origin serves it, and its SRI hash. */
+export interface Pinned {
+  path: string;
+  integrity: string;
+}
