@@ -11,6 +11,9 @@ const { DIBS_URL = "http://127.0.0.1:8080", DIBS_API_KEY, PORT = "3000" } = proc
 /** @type {Map<string, User>} the users table, with its unique key on email */
 const users = new Map();
 
+/** @type {Map<string, string>} the name that each unfinished form holds, by its token; keep yours in the session */
+const holds = new Map();
+
 /** Something that the person can put right. */
 class Refusal extends Error {}
 
@@ -37,7 +40,7 @@ async function dibs(method, owner, route, body) {
 async function signUp(token, email, name) {
   // The hold belongs to the form, so a second try from the same form finds the name still waiting for it.
   const holder = `form:${token}`;
-  await dibs("PUT", holder, "hold", { name });
+  holds.set(token, (await dibs("PUT", holder, "hold", { name })).name);
 
   if (users.has(email)) throw new Refusal("That email address has an account.");
   const user = { id: randomUUID(), email, name, session: randomUUID() };
@@ -47,6 +50,7 @@ async function signUp(token, email, name) {
   try {
     // A claim is safe to repeat, and a lost reply may have been a success.
     user.name = (await claim().catch(claim)).name;
+    holds.delete(token);
     return user;
   } catch (error) {
     users.delete(email);
@@ -63,7 +67,10 @@ async function rename(user, name) {
 /** @type {(text: string) => string} */
 const html = (text) => text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
-/** @type {(user: User | undefined, form: URLSearchParams, problem?: string) => string} */
+/**
+ * A name that the form holds is taken for everyone else, so `current` must tell the widget that it is this person's.
+ * @type {(user: User | undefined, form: URLSearchParams, problem?: string) => string}
+ */
 const page = (user, form, problem = "") => `<!doctype html>
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -75,7 +82,7 @@ const page = (user, form, problem = "") => `<!doctype html>
   <input type="hidden" name="token" value="${html(form.get("token") ?? randomUUID())}">
   ${user ? "" : `<p><label>Email <input type="email" name="email" value="${html(form.get("email") ?? "")}" required></label>`}
   <p><label for="username">Username</label></p>
-  <dibs-check current="${html(user?.name ?? "")}">
+  <dibs-check current="${html(user?.name ?? holds.get(form.get("token") ?? "") ?? "")}">
     <input id="username" name="username" value="${html(form.get("username") ?? user?.name ?? "")}" required
       autocapitalize="none" spellcheck="false">
   </dibs-check>

@@ -1,0 +1,207 @@
+// Verdicts, and the element's life as a form control.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { until } from "./harness.js";
+import { useStage, widgetOn } from "./stage.js";
+
+const stage = useStage({ names: ["mar", "marlow", "otter"], args: ["--max-staleness", "60s"] });
+
+for (const engine of ["wasm", "remote"]) {
+  describe(`with the ${engine} engine`, () => {
+    const visit = async (t, attributes = "") => {
+      const form = await stage.visit(t, { attributes: `${attributes} ${engine === "remote" ? "no-wasm" : ""}` });
+      if (engine === "wasm") await form.warm();
+      form.endpoint.requests.length = 0;
+      return form;
+    };
+
+    test("each kind of name gets its verdict, and only a refusal blocks the form", async (t) => {
+      const form = await visit(t, 'debounce="20" current="Wren finch"');
+      const cases = [
+        ["Otter ", "taken", "That name is taken.", false],
+        ["admin", "reserved", "That name is reserved.", false],
+        ["ab", "invalid", "Use at least 3 characters.", false],
+        ["h\u0435ron", "invalid", "Use only letters a-z, digits and _ . -", false],
+        ["wREN", "current", "That is your name.", true],
+        ["marlo", "available", "That name is available.", true],
+      ];
+      for (const [name, state, message, valid] of cases) {
+        const result = await form.enter(name, state);
+        assert.deepEqual([result.name, await form.message(), await form.valid()], [name.trim(), message, valid]);
+      }
+      assert.deepEqual(
+        (await form.results()).map((result) => result.status),
+        cases.map(([, state]) => state),
+      );
+      assert.equal((await form.enter("x".repeat(600), "invalid")).source, "rules");
+      assert.equal(await form.enter("", "idle"), null);
+      assert.equal(await form.element.getAttribute("engine"), engine);
+      await form.enter("marlo", "available");
+      await form.submits();
+    });
+
+    test("an overtaken request is aborted, and its late reply changes nothing", async (t) => {
+      const form = await visit(t, 'debounce="20"');
+      let aborted;
+      form.endpoint.intercept = async (req, res) => {
+        if (/name=mar(&|$)/.test(req.url)) aborted = await new Promise((done) => res.on("close", () => done(true)));
+      };
+      await form.input.fill("mar");
+      await until(() => form.asked().includes("mar"), "the request for mar");
+      await form.enter("marlo", "available");
+      await until(() => aborted, "the abort");
+      assert.deepEqual(
+        (await form.results()).map(({ name, status }) => [name, status]),
+        [["marlo", "available"]],
+      );
+    });
+
+    test("an edit drops the old verdict at once, and check() skips the debounce", async (t) => {
+      const form = await visit(t, 'debounce="20"');
+      await form.enter("marlo", "available");
+      await form.element.evaluate((node) => node.setAttribute("debounce", "60000"));
+      await form.input.press("w");
+      assert.deepEqual(await form.element.evaluate((node) => [node.state, node.result]), ["checking", null]);
+      assert.equal((await form.element.evaluate((node) => node.check())).status, "taken");
+    });
+
+    test("nothing is checked until an input method has finished, and then once", async (t) => {
+      const form = await visit(t, 'debounce="0"');
+      await form.input.focus();
+      const cdp = await form.page.context().newCDPSession(form.page);
+      for (const text of ["mar", "marlow", "otter"]) {
+        await cdp.send("Input.imeSetComposition", { text, selectionStart: text.length, selectionEnd: text.length });
+        await sleep(50);
+      }
+      assert.deepEqual([form.asked(), await form.results()], [[], []]);
+      await cdp.send("Input.insertText", { text: "otter" });
+      await form.shows("taken");
+      assert.deepEqual([form.asked(), (await form.results()).length], [["otter"], 1]);
+    });
+
+    test("a suggestion is reached by keyboard, and is free", async (t) => {
+      const form = await visit(t, 'debounce="20" suggestions="2"');
+      const { suggestions } = await form.enter("otter", "taken");
+      assert.deepEqual(await form.suggestions.allTextContents(), suggestions);
+      assert.equal(suggestions.length, 2);
+      assert.equal(form.endpoint.requests.at(-1).includes("suggest="), engine === "remote");
+      for (const key of ["Tab", "Tab", "Enter"]) await form.page.keyboard.press(key);
+      assert.equal((await form.shows("available")).name, suggestions[1]);
+      assert.equal(await form.page.evaluate(() => document.activeElement.value), suggestions[1]);
+    });
+  });
+}
+
+test("a free name is answered within its input event, and never leaves the browser", async (t) => {
+  const form = await stage.visit(t);
+  await form.warm();
+  form.endpoint.requests.length = 0;
+  const result = await form.input.evaluate((input) => {
+    input.value = "Marlo";
+    input.dispatchEvent(new Event("input"));
+    return input.parentNode.result;
+  });
+  assert.deepEqual(result, { name: "Marlo", status: "available", source: "browser" });
+  await sleep(400);
+  assert.deepEqual(form.asked(), []);
+  assert.deepEqual(
+    await form.page.evaluate(() => ["Go", "process", "fs", "newField"].filter((key) => key in window)),
+    [],
+  );
+});
+
+test("check() finds a claim that the snapshot in hand has missed", async (t) => {
+  const form = await stage.visit(t);
+  await form.warm();
+  await form.enter("justgone", "available");
+  await stage.origin.claim("justgone");
+  await stage.origin.published("justgone");
+  assert.equal((await form.element.evaluate((node) => node.check())).status, "taken");
+});
+
+test("a field filled before the script loads gets a verdict without the WASM", async (t) => {
+  const form = await stage.visit(t, { value: "Otter" });
+  await form.shows("taken");
+  assert.deepEqual(form.endpoint.requests, ["/dibs.js", "/v1/check?name=Otter&suggest=3"]);
+});
+
+test("autofill with no key events gets a verdict", async (t) => {
+  const form = await stage.visit(t, { attributes: 'debounce="0"' });
+  await form.input.evaluate((input) => {
+    input.value = "Otter";
+    input.dispatchEvent(new Event("change", { bubbles: true }));
+  });
+  await form.shows("taken");
+  assert.equal(await form.valid(), false);
+});
+
+test("a profile page shows the person's own name as current, in any case, without asking", async (t) => {
+  const form = await stage.visit(t, { attributes: 'current="otter"', value: "otter" });
+  await form.shows("current");
+  assert.equal((await form.enter("OTTER", "current")).name, "OTTER");
+  assert.deepEqual(form.asked(), []);
+  await form.element.evaluate((node) => node.removeAttribute("current"));
+  await form.shows("taken");
+});
+
+test("a taken name stops the form, unless the element is advisory", async (t) => {
+  const form = await stage.visit(t, { attributes: 'debounce="0" no-wasm', value: "otter" });
+  await form.shows("taken");
+  await form.page.click("#submit");
+  assert.equal(await form.input.evaluate((input) => input.validationMessage), "That name is taken.");
+  await form.element.evaluate((node) => node.toggleAttribute("advisory"));
+  await form.submits();
+});
+
+test("a value set by a script is not blocked by the verdict on the last one", async (t) => {
+  const form = await stage.visit(t, { attributes: 'debounce="0" no-wasm', value: "otter" });
+  await form.shows("taken");
+  await form.input.evaluate((input) => (input.value = "marlo"));
+  await form.submits();
+});
+
+test("the page's own validity message is left alone", async (t) => {
+  const form = await stage.visit(t, { attributes: 'debounce="0" no-wasm' });
+  await form.input.evaluate((input) => input.setCustomValidity("Not today."));
+  await form.enter("marlo", "available");
+  assert.equal(await form.input.evaluate((input) => input.validationMessage), "Not today.");
+});
+
+test("the element follows a reset, disabling, a new input, removal and return", async (t) => {
+  const form = await stage.visit(t, { attributes: 'debounce="0"' });
+  await form.warm();
+  await form.enter("otter", "taken");
+  await form.input.evaluate((input) => input.form.reset());
+  await form.shows("idle");
+  assert.equal(await form.valid(), true);
+
+  await form.enter("otter", "taken");
+  await form.input.evaluate((input) => (input.disabled = true));
+  await form.shows("idle");
+  await form.element.evaluate((node) => (node.innerHTML = '<p><input name="username" value="admin"></p>'));
+  await form.shows("reserved");
+
+  const whileAway = await form.element.evaluate((node) => {
+    const parent = node.parentNode;
+    node.remove();
+    const seen = [node.state, node.querySelector("input").validity.valid];
+    parent.prepend(node);
+    return seen;
+  });
+  assert.deepEqual(whileAway, ["idle", true]);
+  await form.shows("reserved");
+  await form.warm();
+});
+
+test("several on a page keep their own verdicts, and share one download", async (t) => {
+  const body = ["a", "b"].map((id) => `<dibs-check id="${id}" debounce="0"><input></dibs-check>`).join("");
+  const { page, endpoint } = await stage.visit(t, { body });
+  const [a, b] = [widgetOn(page, "#a"), widgetOn(page, "#b")];
+  await a.warm();
+  await b.warm();
+  await a.enter("otter", "taken");
+  await b.enter("marlo", "available");
+  assert.deepEqual([await a.valid(), await b.valid()], [false, true]);
+  assert.equal(endpoint.requests.filter((url) => url.endsWith(".wasm")).length, 1);
+});

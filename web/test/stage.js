@@ -1,0 +1,106 @@
+// What the widget's tests share: one origin and one browser for a file, and a new visitor for each test.
+import assert from "node:assert/strict";
+import { after, before } from "node:test";
+import { launchChromium, startOrigin, startProxy, startSite, until } from "./harness.js";
+
+/** Starts an origin with `options`, a site and a browser before the file's tests, and stops them after. */
+export function useStage(options) {
+  const stage = {
+    /** Returns a proxy to the origin that the test can watch, break and stop. */
+    async proxy(t) {
+      const proxy = await startProxy(stage.origin.url);
+      t.after(proxy.stop);
+      return proxy;
+    },
+
+    /** Returns a page that fails the test if a script on it throws. */
+    async page(t, options) {
+      const page = await stage.browser.newPage(options);
+      const errors = [];
+      page.on("pageerror", (error) => errors.push(error));
+      t.after(async () => {
+        await page.close();
+        assert.deepEqual(errors, []);
+      });
+      await page.addInitScript(() => {
+        window.results = [];
+        document.addEventListener("dibs-result", (event) => window.results.push(event.detail));
+      });
+      return page;
+    },
+
+    /** Opens a form on another origin than the widget's, which it reaches through `endpoint`. */
+    async visit(t, { attributes = "", value = "", lang = "en", head, body, headers, context, init, endpoint } = {}) {
+      endpoint ??= await stage.proxy(t);
+      const page = await stage.page(t, context);
+      if (init) await page.addInitScript(init);
+      const html = `<!doctype html><html lang="${lang}"><title>Sign up</title>
+        <meta name="viewport" content="width=device-width, initial-scale=1">
+        ${head ?? `<script type="module" src="${endpoint.url}/dibs.js"></script>`}
+        <main><h1>Sign up</h1><form action="${stage.done}">${
+          body ??
+          `<label for="name">Username</label>
+          <dibs-check ${attributes}><input id="name" name="username" value="${value}"></dibs-check>`
+        }<button id="submit">Submit</button></form></main>`;
+      await page.goto(stage.site.add(html, { headers }));
+      const asked = () =>
+        endpoint.requests
+          .filter((url) => url.startsWith("/v1/check"))
+          .map((url) => decodeURIComponent(url.split(/[=&]/)[1]));
+      return { page, endpoint, asked, ...widgetOn(page) };
+    },
+  };
+  before(async () => {
+    [stage.origin, stage.site, stage.browser] = await Promise.all([
+      startOrigin(options),
+      startSite(),
+      launchChromium(),
+    ]);
+    stage.done = stage.site.add("<title>Done</title>");
+  });
+  after(() => Promise.all([stage.browser?.close(), stage.site?.stop(), stage.origin?.stop()]));
+  return stage;
+}
+
+/** Drives the widget at `selector`. */
+export function widgetOn(page, selector = "dibs-check") {
+  const element = page.locator(selector);
+  const input = element.locator("input");
+  const reaches = (attribute, value) =>
+    until(async () => (await element.getAttribute(attribute)) === value, `${attribute}="${value}"`);
+  const widget = {
+    element,
+    input,
+    message: () => element.locator("[part=message]").textContent(),
+    suggestions: element.locator("[part=suggestion]"),
+    results: () => page.evaluate(() => window.results),
+    valid: () => input.evaluate((node) => node.validity.valid),
+
+    /** Waits for `state`, and returns the result. */
+    async shows(state) {
+      await reaches("state", state);
+      return element.evaluate((node) => node.result);
+    },
+
+    async enter(name, state) {
+      await input.fill(name);
+      return widget.shows(state);
+    },
+
+    /** Focuses the input, and waits until the browser answers for itself. */
+    async warm() {
+      await input.focus();
+      await reaches("engine", "wasm");
+      let n = 0;
+      await until(async () => (await widget.enter(`warming${n++}`, "available")).source === "browser", "a tile");
+      await widget.enter("", "idle");
+      await page.evaluate(() => window.results.splice(0));
+    },
+
+    async submits() {
+      await page.click("#submit");
+      await page.waitForURL(/\?username=/);
+    },
+  };
+  return widget;
+}
