@@ -125,7 +125,9 @@ func (u *update) saveNames() {
 	now := u.ledger.Now
 	for i, n := range u.ledger.names {
 		old, changedAt := u.names[i], now
-		if u.ledger.Backdated {
+		// ChangedAt dates who has the name, which a reservation does not alter.
+		reflagged := old
+		if reflagged.Reserved = n.Reserved; u.ledger.Backdated || old.Exists() && *n == reflagged {
 			changedAt = n.ChangedAt
 		}
 		switch {
