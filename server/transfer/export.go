@@ -1,0 +1,96 @@
+package transfer
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/dibs/dibs/server/rows"
+	"github.com/dibs/dibs/server/store"
+)
+
+// exportVersion changes when an older dibs could not read an export in full.
+const exportVersion = 1
+
+// A record is a line of an export, which is JSON Lines: a header, the drops,
+// the names, the seats, and an end that counts the records between. Keys are
+// left out, so that an import can make them under any fold.
+type record struct {
+	Version int    `json:"dibs_export,omitzero"`
+	Type    string `json:"type,omitzero"`
+
+	Name      string      `json:"name,omitzero"`
+	Drop      string      `json:"drop,omitzero"`
+	Owner     string      `json:"owner,omitzero"`
+	State     store.State `json:"state,omitzero"`
+	Reserved  bool        `json:"reserved,omitzero"`
+	Capacity  int64       `json:"capacity,omitzero"`
+	OpensAt   time.Time   `json:"opens_at,omitzero"`
+	ExpiresAt time.Time   `json:"expires_at,omitzero"`
+	ChangedAt time.Time   `json:"changed_at,omitzero"`
+
+	Records int64 `json:"records,omitzero"`
+}
+
+// Export writes everything that s held at one moment, for Read to read back,
+// and returns the number of records. What the rules reserve stays with the rules.
+func Export(ctx context.Context, s *store.Store, w io.Writer) (records int64, err error) {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	out := json.NewEncoder(buffered)
+	out.SetEscapeHTML(false)
+	write := func(r record) error {
+		records++
+		return out.Encode(&r)
+	}
+	if err := out.Encode(record{Version: exportVersion}); err != nil {
+		return 0, err
+	}
+	err = s.Dump(ctx, store.Dump{
+		Drop: func(d store.Drop) error {
+			return write(record{Type: "drop", Drop: d.ID, Capacity: d.Capacity, OpensAt: timeOf(d.OpensAt)})
+		},
+		Name: func(n store.Name) error {
+			reserved := n.Reserved&store.ByRequest != 0
+			if n.State == store.Vacant && !reserved {
+				return nil
+			}
+			return write(record{Type: "name", Name: n.Name, Owner: n.Owner, State: n.State, Reserved: reserved,
+				ExpiresAt: timeOf(n.ExpiresAt), ChangedAt: timeOf(n.ChangedAt)})
+		},
+		Seat: func(seat store.Seat) error {
+			return write(record{Type: "seat", Drop: seat.Drop, Owner: seat.Owner, ExpiresAt: timeOf(seat.ExpiresAt)})
+		},
+	})
+	if err == nil {
+		err = out.Encode(record{Type: "end", Records: records})
+	}
+	if err != nil {
+		return 0, err
+	}
+	return records, buffered.Flush()
+}
+
+// ExportCSV writes the claimed names and their owners, and returns how many.
+func ExportCSV(ctx context.Context, s *store.Store, w io.Writer) (names int64, err error) {
+	out := rows.NewCSVWriter(w, rows.ExportHeader)
+	err = s.Dump(ctx, store.Dump{Name: func(n store.Name) error {
+		if n.State != store.Claimed {
+			return nil
+		}
+		names++
+		return out.Write(n.Name, n.Owner)
+	}})
+	if err != nil {
+		return 0, err
+	}
+	return names, out.Flush()
+}
+
+func timeOf(t store.Time) time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return t.UTC()
+}

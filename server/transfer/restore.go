@@ -1,0 +1,162 @@
+package transfer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/internal/name"
+	"github.com/dibs/dibs/server/rows"
+	"github.com/dibs/dibs/server/store"
+)
+
+// isExport also knows an export that has lost its header, which would otherwise
+// pass for a list of claims.
+func isExport(sample []rows.Line) bool {
+	for _, line := range sample {
+		if strings.TrimSpace(line.Text) != "" {
+			var r record
+			return json.Unmarshal([]byte(line.Text), &r) == nil &&
+				(r.Version != 0 || r.Type == "name" && !r.ChangedAt.IsZero() || r.Type == "drop" && r.Drop != "")
+		}
+	}
+	return false
+}
+
+// readExport is strict, since dibs wrote the file: any fault in it is damage.
+func (im *Import) readExport(text *rows.Text) error {
+	im.Layout = "an export of dibs"
+	var begun, ended bool
+	for {
+		line, err := text.Next()
+		switch {
+		case errors.Is(err, io.EOF) && ended:
+			return nil
+		case errors.Is(err, io.EOF):
+			return fmt.Errorf("the export is cut short: it stops after %d records, without its last line", im.Rows)
+		case err != nil:
+			return err
+		case strings.TrimSpace(line.Text) == "":
+			continue
+		}
+
+		var r record
+		err = json.Unmarshal([]byte(line.Text), &r)
+		switch {
+		case err != nil:
+		case ended:
+			err = errors.New("it comes after the end")
+		case !begun && r.Version > exportVersion:
+			return fmt.Errorf("the export is version %d, and this dibs reads only up to %d: upgrade dibs", r.Version, exportVersion)
+		case !begun && r.Version < 1:
+			err = errors.New("the header is missing")
+		case !begun:
+			begun = true
+		case r.Type == "end" && r.Records != im.Rows:
+			err = fmt.Errorf("it counts %d records, but the file has %d", r.Records, im.Rows)
+		case r.Type == "end":
+			ended = true
+		default:
+			im.Rows++
+			err = im.addRecord(line.Number, &r)
+		}
+		if err != nil {
+			return fmt.Errorf("the export is cut short or damaged at line %d: %w", line.Number, err)
+		}
+	}
+}
+
+func (im *Import) addRecord(line int64, r *record) error {
+	e := entry{line: line, name: r.Name, owner: r.Owner, state: r.State, reserved: r.Reserved,
+		expiresAt: store.TimeOf(r.ExpiresAt), changedAt: store.TimeOf(r.ChangedAt)}
+	expires := r.State == store.Held || r.State == store.Cooling
+	known := slices.ContainsFunc(im.drops, func(d store.Drop) bool { return d.ID == r.Drop })
+	switch {
+	case r.Type == "name" && rows.Check(r.Name, r.Owner) == "" && r.Name == name.Trim(r.Name) &&
+		slices.Contains(precedence, r.State) && expires == (e.expiresAt != 0):
+		im.add(e)
+	case r.Type == "drop" && rows.Check(r.Drop, "") == "" && r.Capacity >= 0 && !known:
+		im.drops = append(im.drops, store.Drop{ID: r.Drop, Capacity: r.Capacity, OpensAt: store.TimeOf(r.OpensAt)})
+	case r.Type == "seat" && r.Owner != "" && rows.Check(r.Drop, r.Owner) == "" && known:
+		seat := entry{line: line, owner: r.Owner, expiresAt: e.expiresAt}
+		im.seats.add(seat.encode(r.Drop))
+	default:
+		return errors.New("it is not a valid name, drop or seat")
+	}
+	return nil
+}
+
+// storeDrops adds an export's drops and seats. A drop that exists keeps its settings.
+func (w *writer) storeDrops(ctx context.Context, drops []store.Drop, seats *sorter) error {
+	for _, d := range drops {
+		existing, _, err := w.store.Drop(ctx, d.ID)
+		if err != nil {
+			return err
+		}
+		if existing != nil {
+			w.summary.Unchanged++
+			continue
+		}
+		if w.summary.Added++; w.DryRun {
+			continue
+		}
+		err = w.store.UpdateDrop(ctx, d.ID, func(stored *store.Drop, _ store.Time) error {
+			stored.Capacity, stored.OpensAt = d.Capacity, d.OpensAt
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return seats.inChunks(lockedKeys, func(records []string) error {
+		byDrop := map[string][]entry{}
+		for _, record := range records {
+			drop, e := decode(record)
+			byDrop[drop] = append(byDrop[drop], e)
+		}
+		for drop, entries := range byDrop {
+			if err := w.storeSeats(ctx, drop, entries); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (w *writer) storeSeats(ctx context.Context, drop string, entries []entry) error {
+	scope := store.Scope{Drop: drop}
+	for _, e := range entries {
+		scope.Owners = append(scope.Owners, e.owner)
+	}
+	var s settlement
+	errDryRun := errors.New("dry run")
+	_, err := w.store.Update(ctx, scope, func(l *store.Ledger) error {
+		s = settlement{}
+		for _, e := range entries {
+			switch {
+			case l.Seated(e.owner, drop):
+				s.counts.Unchanged++
+			case e.expiresAt != 0 && e.expiresAt <= l.Now:
+				s.counts.Lapsed++
+			case l.Drop != nil && l.Drop.Taken+s.counts.Added >= l.Drop.Capacity:
+				s.rejects = append(s.rejects, e.reject(soldOut, "drop "+drop))
+			default:
+				s.counts.Added++
+				l.Seats = append(l.Seats, store.Seat{Owner: e.owner, Drop: drop, ExpiresAt: e.expiresAt})
+			}
+		}
+		if w.DryRun {
+			return errDryRun
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errDryRun) {
+		return err
+	}
+	w.count([]settlement{s})
+	return nil
+}

@@ -1,0 +1,109 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/server/rows"
+	"github.com/dibs/dibs/server/store"
+)
+
+// maxCooling is how many cooling names an owner keeps.
+const maxCooling = 3
+
+func (w *writer) isNewer(n *store.Name) bool { return n.ChangedAt > w.asOf }
+
+// survey walks the file and the store side by side, writing nothing, to find the
+// claims that a sync would take away. It uses up entries, and returns a copy.
+func (w *writer) survey(ctx context.Context, entries *sorter, unreadable int64) (copied, stale *sorter, err error) {
+	copied, stale = newSorter(ctx), newSorter(ctx)
+	groups := newGroups(entries, w.rejects)
+	g := groups.next()
+	advance := func() {
+		for _, e := range g.entries {
+			copied.add(e.encode(g.key))
+		}
+		g = groups.next()
+	}
+	var claims int64
+	var example string
+	err = w.store.Dump(ctx, store.Dump{Name: func(n store.Name) error {
+		for g.entries != nil && g.key < n.Key {
+			advance()
+		}
+		if n.State != store.Claimed {
+			return nil
+		}
+		claims++
+		switch {
+		case g.key == n.Key && slices.ContainsFunc(g.entries, func(e entry) bool {
+			return w.standsFor(&n, &e) || e.flaw == string(rows.BadOwner)
+		}):
+		case w.isNewer(&n):
+			w.summary.Kept++
+		default:
+			w.summary.Removed++
+			example = n.Name
+			stale.add(n.Key + "\x00" + n.Owner)
+		}
+		return nil
+	}})
+	if err != nil {
+		return nil, nil, err
+	}
+	for g.entries != nil {
+		advance()
+	}
+	if err := entries.err(); err != nil {
+		return nil, nil, err
+	}
+
+	switch removed := w.summary.Removed; {
+	case w.Force || removed == 0:
+	case removed*10 > claims && removed > 10 || removed*2 > claims:
+		err = fmt.Errorf("--sync would take away %d of %d claimed names, such as %q, so nothing was changed; if the file is whole and its columns are right, pass --force",
+			removed, claims, example)
+	case unreadable > 0:
+		err = fmt.Errorf("--sync would take away %d claimed names, such as %q, which may be on the %d rows that cannot be read, so nothing was changed; list those rows with --dry-run --force, and mend them or pass --force",
+			removed, example, unreadable)
+	}
+	return copied, stale, err
+}
+
+// removeStale releases the stale claims that storing the file has not displaced.
+func (w *writer) removeStale(ctx context.Context, stale *sorter) error {
+	return stale.inChunks(lockedKeys, func(records []string) error {
+		var scope store.Scope
+		for _, record := range records {
+			key, owner, _ := strings.Cut(record, "\x00")
+			if scope.Keys = append(scope.Keys, key); owner != "" {
+				scope.Owners = append(scope.Owners, owner)
+			}
+		}
+		return w.update(ctx, scope, func(l *store.Ledger) {
+			for _, record := range records {
+				key, owner, _ := strings.Cut(record, "\x00")
+				if n := l.Name(key); n.State == store.Claimed && n.Owner == owner && !w.isNewer(n) {
+					w.release(n, l, l.Now)
+				}
+			}
+		})
+	})
+}
+
+// release lets a name cool for its owner, so that a mistaken sync can be undone.
+func (w *writer) release(n *store.Name, l ledger, now store.Time) {
+	n.ChangedAt = w.asOf
+	if w.Cooldown == 0 {
+		n.Vacate()
+		return
+	}
+	if n.Owner != "" {
+		if cooling := l.All(n.Owner, store.Cooling); len(cooling) >= maxCooling {
+			cooling[0].Vacate()
+		}
+	}
+	n.State, n.ExpiresAt = store.Cooling, now.Add(w.Cooldown)
+}

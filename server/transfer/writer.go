@@ -1,0 +1,198 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dibs/dibs/server/publish"
+	"github.com/dibs/dibs/server/store"
+)
+
+const (
+	batchKeys  = 4000 // read, and if new added, at a time
+	lockedKeys = 100  // changed in one transaction, each under its own lock
+
+	// An import publishes by itself from publishAge on, in case no origin is
+	// running, and waits while the snapshot is older than pauseAge.
+	publishAge = 700 * time.Millisecond
+	pauseAge   = 2 * time.Second
+)
+
+// writer stores one import.
+type writer struct {
+	Options
+	store     *store.Store
+	publisher *publish.Publisher
+	rejects   *rejects
+	summary   Summary
+	asOf      store.Time
+
+	// ownersAreNew saves a first load from looking owners up. If it is wrong, the
+	// unique key says so.
+	ownersAreNew bool
+}
+
+func (w *writer) storeEntries(ctx context.Context, entries *sorter) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	batches := make(chan []group, 1)
+	go func() {
+		defer close(batches)
+		for groups := newGroups(entries, w.rejects); ; {
+			batch := make([]group, 0, batchKeys)
+			for size := 0; size < batchKeys; {
+				g := groups.next()
+				if g.entries == nil {
+					break
+				}
+				batch, size = append(batch, g), size+len(g.entries)
+			}
+			if len(batch) == 0 {
+				return
+			}
+			select {
+			case batches <- batch:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	for batch := range batches {
+		err := w.storeBatch(ctx, batch)
+		for errors.Is(err, store.ErrRaced) {
+			w.ownersAreNew = false
+			err = w.storeBatch(ctx, batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return entries.err()
+}
+
+// storeBatch settles each group on a preview. Most then need nothing, or just a
+// new row; the rest are settled again under locks. After ErrRaced, nothing has
+// been stored or counted.
+func (w *writer) storeBatch(ctx context.Context, batch []group) error {
+	scope := scopeOf(batch)
+	if w.ownersAreNew {
+		scope.Owners = nil
+	}
+	preview, err := w.store.Preview(ctx, scope.Keys, scope.Owners)
+	if err != nil {
+		return err
+	}
+	settled := make([]settlement, 0, len(batch))
+	var fresh []*store.Name
+	var contested []group
+	for _, g := range batch {
+		switch s := w.settle(g, preview, preview.Now); {
+		case !s.changed || w.DryRun:
+			settled = append(settled, s)
+		case preview.IsNew(s.row) && (s.row.State == store.Claimed || s.row.Owner == ""):
+			settled, fresh = append(settled, s), append(fresh, s.row)
+		default:
+			contested = append(contested, g)
+		}
+	}
+	if len(fresh) > 0 {
+		if err := w.paced(ctx, func() error { return w.store.InsertNew(ctx, fresh) }); err != nil {
+			return err
+		}
+	}
+	w.count(settled)
+
+	for chunk := range slices.Chunk(contested, lockedKeys) {
+		err := w.update(ctx, scopeOf(chunk), func(l *store.Ledger) {
+			settled = settled[:0]
+			for _, g := range chunk {
+				settled = append(settled, w.settle(g, l, l.Now))
+			}
+		})
+		if err != nil {
+			return err
+		}
+		w.count(settled)
+	}
+	return nil
+}
+
+func scopeOf(groups []group) store.Scope {
+	scope := store.Scope{Keys: make([]string, len(groups))}
+	for i, g := range groups {
+		scope.Keys[i] = g.key
+		for _, e := range g.entries {
+			if e.owner != "" && e.flaw == "" {
+				scope.Owners = append(scope.Owners, e.owner)
+			}
+		}
+	}
+	return scope
+}
+
+func (w *writer) count(settled []settlement) {
+	var done int64
+	for i := range settled {
+		c := &settled[i].counts
+		w.summary.Added += c.Added
+		w.summary.Updated += c.Updated
+		w.summary.Unchanged += c.Unchanged
+		w.summary.Spared += c.Spared
+		w.summary.Lapsed += c.Lapsed
+		done += c.Added + c.Updated + c.Unchanged + c.Spared + c.Lapsed + int64(len(settled[i].rejects))
+		for _, r := range settled[i].rejects {
+			w.rejects.add(r)
+		}
+	}
+	w.Progress(int(done))
+}
+
+// update may call change more than once.
+func (w *writer) update(ctx context.Context, scope store.Scope, change func(*store.Ledger)) error {
+	return w.paced(ctx, func() error {
+		_, err := w.store.Update(ctx, scope, func(l *store.Ledger) error {
+			l.Backdated = true
+			change(l)
+			return nil
+		})
+		return err
+	})
+}
+
+// paced runs write, and then gives way to whoever is serving from the store.
+func (w *writer) paced(ctx context.Context, write func() error) error {
+	start := time.Now()
+	if err := write(); err != nil {
+		return err
+	}
+	// Processes do not queue for SQLite's lock, but poll it.
+	var rest time.Duration
+	if w.store.Exclusive() {
+		rest = time.Since(start) / 2
+	}
+	for {
+		head, err := w.store.Head(ctx)
+		if err != nil || head.Root == 0 {
+			return err
+		}
+		if head.Age > publishAge {
+			if err := w.publisher.Step(ctx); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if head.Age <= pauseAge {
+			return nil
+		}
+		rest = 50 * time.Millisecond
+	}
+}
