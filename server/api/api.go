@@ -1,0 +1,206 @@
+// Package api is the origin's HTTP interface. openapi.yaml describes it.
+package api
+
+import (
+	_ "embed"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/dibs/dibs/server/cache"
+	"github.com/dibs/dibs/server/registry"
+	"github.com/dibs/dibs/web"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// Config says who may ask what.
+type Config struct {
+	APIKeys     []string // with none, the private routes are off
+	EdgeSecrets []string
+
+	RateLimit      float64 // checks a second for each client, or 0
+	TrustedProxies []netip.Prefix
+	AllowOrigins   []string // or just "*"
+
+	PrivateSnapshot bool
+	Demo            bool
+}
+
+// Server serves a registry.
+type Server struct {
+	config   Config
+	registry *registry.Registry
+	log      *slog.Logger
+
+	apiKeys, edgeSecrets secrets
+	limiter              *cache.Limiter
+	metrics              *metrics
+	failures             rate.Sometimes
+	draining             atomic.Bool
+}
+
+// New returns a Server. It must be called before the registry is started.
+func New(r *registry.Registry, config Config) *Server {
+	s := &Server{
+		config:      config,
+		registry:    r,
+		log:         r.Log,
+		apiKeys:     newSecrets(config.APIKeys),
+		edgeSecrets: newSecrets(config.EdgeSecrets),
+		metrics:     newMetrics(r),
+		failures:    rate.Sometimes{Interval: time.Second},
+	}
+	if config.RateLimit > 0 {
+		interval := time.Duration(float64(time.Second) / config.RateLimit)
+		s.limiter = r.Cache.NewLimiter("checks", interval, max(int(2*config.RateLimit), 1))
+	}
+	return s
+}
+
+// Drain makes /readyz fail, so that a load balancer stops sending requests.
+func (s *Server) Drain() { s.draining.Store(true) }
+
+// Surface is a set of routes.
+type Surface int
+
+// The health routes are part of both.
+const (
+	Public Surface = 1 << iota
+	Private
+)
+
+// Handler returns the routes of a surface.
+func (s *Server) Handler(surface Surface) http.Handler {
+	mux := http.NewServeMux()
+	route := func(path string, guard func(handler) handler, m methods) {
+		mux.Handle(path, s.serve(path, guard(m.dispatch)))
+	}
+	open := func(h handler) handler { return h }
+
+	mux.Handle("/", s.serve("other", func(http.ResponseWriter, *http.Request) error { return errNoRoute }))
+	route("/healthz", open, methods{"GET": health})
+	route("/readyz", open, methods{"GET": s.ready})
+	route("/openapi.yaml", s.public, methods{"GET": document})
+
+	drops := methods{}
+	if surface&Public != 0 {
+		route("/v1/check", s.public, methods{"GET": s.check})
+		route("/v1/snapshot", s.public, methods{"GET": s.head})
+		route("/v1/snapshot/{id}", s.public, methods{"GET": s.object})
+		widget := web.Handler(s.olderWidget)
+		mux.Handle("/dibs.js", widget)
+		mux.Handle("/widget/", widget)
+		drops["OPTIONS"] = s.public(nil)
+	}
+	if surface&Public != 0 && s.config.Demo {
+		mux.Handle("/{$}", web.Demo())
+		mux.Handle("/demo/", web.Demo())
+		route("/demo/signup", open, methods{"POST": s.demoSignUp})
+	}
+	if surface&Private != 0 {
+		route("/v1/owners/{owner}", s.private, methods{"GET": s.owner, "DELETE": s.erase})
+		route("/v1/owners/{owner}/name", s.private, methods{"PUT": s.claim, "DELETE": s.release})
+		route("/v1/owners/{owner}/hold", s.private, methods{"PUT": s.hold, "DELETE": s.dropHold})
+		route("/v1/names", s.private, methods{"GET": s.name, "DELETE": s.free})
+		route("/v1/reserved", s.private, methods{"PUT": s.reserve, "DELETE": s.reserve})
+		mux.Handle("GET /metrics", s.metrics.handler)
+		drops["PUT"] = s.private(s.setDrop)
+	}
+	drops["GET"] = s.public(s.drop)
+	route("/v1/drops/{drop}", open, drops)
+	return mux
+}
+
+// A handler either writes a reply or returns why not.
+type handler func(http.ResponseWriter, *http.Request) error
+
+// serve turns a handler's error into a problem document, and counts the request.
+func (s *Server) serve(route string, h handler) http.Handler {
+	observe := s.metrics.route(route)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		start := time.Now()
+		w.Header()["Cache-Control"] = noStore
+		w.Header()["X-Content-Type-Options"] = noSniff
+		code := "ok"
+		if err := h(w, r); err != nil {
+			p := s.problemOf(route, err)
+			p.write(w)
+			code = p.Code
+		}
+		observe(code, time.Since(start))
+	})
+}
+
+// Header values on every check's path are shared, which saves allocating them.
+var (
+	noStore  = []string{"no-store"}
+	noSniff  = []string{"nosniff"}
+	jsonType = []string{"application/json"}
+)
+
+type methods map[string]handler
+
+func (m methods) dispatch(w http.ResponseWriter, r *http.Request) error {
+	method := r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	if h, ok := m[method]; ok {
+		return h(w, r)
+	}
+	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+	w.Header().Set("Allow", allowed)
+	return newProblem(http.StatusMethodNotAllowed, "method_not_allowed", "This route takes "+allowed+".")
+}
+
+func reply(w http.ResponseWriter, body any) error {
+	w.Header()["Content-Type"] = jsonType
+	_ = json.NewEncoder(w).Encode(body) // the client has gone
+	return nil
+}
+
+func send(w http.ResponseWriter, contentType string, body []byte) error {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body) // the client has gone
+	return nil
+}
+
+// done replies to a write that has nothing to return.
+func done(w http.ResponseWriter, err error) error {
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+func health(w http.ResponseWriter, _ *http.Request) error {
+	return reply(w, map[string]string{"status": "ok"})
+}
+
+// ready ignores Redis and the snapshot's age: without them an origin is slower,
+// but still right.
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) error {
+	if s.draining.Load() {
+		return unavailable("shutting_down", "This origin is shutting down.")
+	}
+	if err := s.registry.Snapshot.Reachable(); err != nil {
+		return err
+	}
+	return health(w, r)
+}
+
+func document(w http.ResponseWriter, _ *http.Request) error {
+	return send(w, "application/yaml", openAPI)
+}

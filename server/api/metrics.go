@@ -1,0 +1,75 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/dibs/dibs/internal/verdict"
+	"github.com/dibs/dibs/server/registry"
+)
+
+type metrics struct {
+	handler   http.Handler
+	checks    *prometheus.CounterVec
+	requests  *prometheus.CounterVec
+	durations *prometheus.HistogramVec
+}
+
+func newMetrics(r *registry.Registry) *metrics {
+	all := prometheus.NewRegistry()
+	all.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(all)
+
+	with.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "dibs_snapshot_age_seconds",
+		Help: "How far the snapshot is behind the names. Past max-staleness it is not used.",
+	}, func() float64 { return r.Snapshot.Head().Age.Seconds() })
+	with.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "dibs_redis_up",
+		Help: "1 while Redis is in use.",
+	}, func() float64 {
+		if r.Cache.Shared() {
+			return 1
+		}
+		return 0
+	})
+
+	return &metrics{
+		handler: promhttp.HandlerFor(all, promhttp.HandlerOpts{}),
+		checks: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "dibs_checks_total",
+			Help: "Checks, by the layer that answered and its verdict.",
+		}, []string{"source", "status"}),
+		requests: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "dibs_requests_total",
+			Help: "Requests, by route and outcome: ok, or the problem's code.",
+		}, []string{"route", "code"}),
+		durations: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "dibs_request_duration_seconds",
+			Help:    "Time to answer, by route.",
+			Buckets: prometheus.ExponentialBuckets(0.0001, 4, 9),
+		}, []string{"route"}),
+	}
+}
+
+// route returns the function that records one request to a route.
+func (m *metrics) route(route string) func(code string, took time.Duration) {
+	ok, duration := m.requests.WithLabelValues(route, "ok"), m.durations.WithLabelValues(route)
+	return func(code string, took time.Duration) {
+		duration.Observe(took.Seconds())
+		if code == "ok" {
+			ok.Inc()
+		} else {
+			m.requests.WithLabelValues(route, code).Inc()
+		}
+	}
+}
+
+func (m *metrics) checked(v *verdict.Verdict) {
+	m.checks.WithLabelValues(string(v.Source), string(v.Status)).Inc()
+}

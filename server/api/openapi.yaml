@@ -1,0 +1,329 @@
+openapi: 3.0.3
+info:
+  title: dibs
+  version: "1"
+  description: >
+    Tells whether a username is free, and gives each name to exactly one owner.
+    Every write is safe to repeat. `reason`, `code` and `source` are open sets.
+  license: { name: MIT }
+security:
+  - apiKey: []
+paths:
+  /v1/check:
+    get:
+      operationId: check
+      summary: Is this name free?
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - name: suggest
+          in: query
+          description: How many free names to offer if this one is taken or reserved.
+          schema: { type: integer, minimum: 0, maximum: 10, default: 0 }
+      responses:
+        "200":
+          description: The verdict.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Verdict" } } }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /v1/snapshot:
+    get:
+      operationId: getHead
+      summary: The snapshot's head.
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Opaque" }
+        4XX: { $ref: "#/components/responses/Problem" }
+  /v1/snapshot/{id}:
+    get:
+      operationId: getObject
+      summary: A page or a tile of the snapshot.
+      security: []
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string, pattern: "^[0-9a-f]{16}$" } }
+      responses:
+        "200": { $ref: "#/components/responses/Opaque" }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /v1/drops/{drop}:
+    parameters:
+      - { name: drop, in: path, required: true, schema: { $ref: "#/components/schemas/ID" } }
+    get:
+      operationId: getDrop
+      summary: The state of a limited launch.
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Drop" }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    put:
+      operationId: setDrop
+      summary: Create or change a limited launch.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [capacity]
+              additionalProperties: false
+              properties:
+                capacity: { type: integer, minimum: 1, maximum: 1000000 }
+                opens_at:
+                  type: string
+                  format: date-time
+                  description: If absent, a new drop opens now and an existing one keeps its time.
+      responses:
+        "200": { $ref: "#/components/responses/Drop" }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /v1/owners/{owner}:
+    parameters:
+      - $ref: "#/components/parameters/Owner"
+    get:
+      operationId: getOwner
+      summary: Everything stored for an owner.
+      responses:
+        "200":
+          description: The owner's holdings.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, hold, cooling, seats]
+                properties:
+                  name: { type: string, nullable: true }
+                  hold: { nullable: true, allOf: [{ $ref: "#/components/schemas/Lease" }] }
+                  cooling: { type: array, maxItems: 3, items: { $ref: "#/components/schemas/Lease" } }
+                  seats: { type: array, items: { type: string }, description: The drops in which the owner has a seat. }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: eraseOwner
+      summary: Erase every link to an owner. Their names cool without one.
+      parameters:
+        - $ref: "#/components/parameters/Cooldown"
+      responses: &done
+        "204": { description: "Done, or there was nothing to do." }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /v1/owners/{owner}/name:
+    parameters:
+      - $ref: "#/components/parameters/Owner"
+    put:
+      operationId: claim
+      summary: Claim a name, rename, or change a name's case.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              additionalProperties: false
+              properties:
+                name: { type: string }
+                from_hold: { $ref: "#/components/schemas/ID" }
+                allow_reserved: { type: boolean }
+                drop: { $ref: "#/components/schemas/ID" }
+      responses:
+        "200":
+          description: The owner has the name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, owner]
+                properties:
+                  name: { type: string }
+                  owner: { type: string }
+        "409": { $ref: "#/components/responses/Refused" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: release
+      summary: Give up the name. While it cools, only this owner can take it back.
+      parameters:
+        - $ref: "#/components/parameters/Cooldown"
+      responses: *done
+  /v1/owners/{owner}/hold:
+    parameters:
+      - $ref: "#/components/parameters/Owner"
+    put:
+      operationId: hold
+      summary: Keep a name for a while, in place of the owner's last hold.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              additionalProperties: false
+              properties:
+                name: { type: string }
+                ttl_seconds: { type: integer, minimum: 1, maximum: 604800, default: 600 }
+                allow_reserved: { type: boolean }
+                drop: { $ref: "#/components/schemas/ID" }
+      responses:
+        "200":
+          description: Nobody else can have the name until expires_at.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, owner, expires_at]
+                properties:
+                  name: { type: string }
+                  owner: { type: string }
+                  expires_at: { type: string, format: date-time }
+        "409": { $ref: "#/components/responses/Refused" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: dropHold
+      summary: End the owner's hold.
+      responses: *done
+  /v1/names:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getName
+      summary: Everything stored for a name.
+      responses:
+        "200":
+          description: The name's record.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, state, owner, reserved]
+                properties:
+                  name: { type: string }
+                  state: { type: string, enum: [claimed, held, cooling, reserved], description: "`reserved` if nobody has it." }
+                  owner: { type: string, nullable: true }
+                  reserved: { type: boolean }
+                  expires_at: { type: string, format: date-time }
+                  moved_to: { type: string, description: "The owner's current name, while this one cools." }
+        4XX: { $ref: "#/components/responses/Problem" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: freeName
+      summary: Free a name at once, whoever has it. A reservation stays.
+      responses: *done
+  /v1/reserved:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    put:
+      operationId: reserve
+      summary: Set a name's reserved flag.
+      responses: *done
+    delete:
+      operationId: unreserve
+      summary: Clear a name's reserved flag. Gives 409 if the rules set it.
+      responses: *done
+  /healthz:
+    get:
+      operationId: health
+      summary: The process is running.
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Healthy" }
+  /readyz:
+    get:
+      operationId: ready
+      summary: The database answers, and the process is not shutting down.
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Healthy" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics.
+      security: []
+      responses:
+        "200":
+          description: The text format.
+          content: { text/plain: { schema: { type: string } } }
+components:
+  securitySchemes:
+    apiKey: { type: http, scheme: bearer }
+  parameters:
+    Name: { name: name, in: query, required: true, description: At most 512 bytes of UTF-8., schema: { type: string } }
+    Owner: { name: owner, in: path, required: true, schema: { $ref: "#/components/schemas/ID" } }
+    Cooldown: { name: cooldown, in: query, description: 0 frees at once., schema: { type: integer, enum: [0] } }
+  schemas:
+    ID:
+      type: string
+      minLength: 1
+      maxLength: 255
+      description: 1 to 255 bytes of UTF-8 without control characters.
+    Lease:
+      type: object
+      required: [name, expires_at]
+      properties:
+        name: { type: string }
+        expires_at: { type: string, format: date-time }
+    Verdict:
+      type: object
+      required: [name, status, source]
+      properties:
+        name: { type: string }
+        status: { type: string, enum: [available, taken, reserved, invalid] }
+        source: { type: string, example: filter }
+        reason: { type: string, example: too_short }
+        message: { type: string }
+        limit: { type: integer, description: With too_short and too_long. }
+        separators: { type: string, description: With bad_character and bad_separator. }
+        suggestions: { type: array, items: { type: string } }
+    Problem:
+      type: object
+      description: An RFC 9457 problem document.
+      required: [type, title, status, code, detail]
+      properties:
+        type: { type: string }
+        title: { type: string }
+        status: { type: integer }
+        code: { type: string }
+        detail: { type: string }
+        reason: { type: string, description: As in a verdict. }
+        suggestions: { type: array, items: { type: string } }
+  responses:
+    Opaque:
+      description: Versioned bytes for dibs's own reader.
+      content: { application/octet-stream: { schema: { type: string, format: binary } } }
+    Drop:
+      description: The drop.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [capacity, remaining, opens_at, state]
+            properties:
+              capacity: { type: integer }
+              remaining: { type: integer, minimum: 0 }
+              opens_at: { type: string, format: date-time }
+              state: { type: string, enum: [not_open, open, sold_out] }
+    Healthy:
+      description: All is well.
+      content:
+        application/json:
+          schema: { type: object, required: [status], properties: { status: { type: string } } }
+    Problem:
+      description: The request was turned down, and nothing changed. A 429 carries Retry-After.
+      content: &problem
+        application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } }
+    Refused:
+      description: "`taken` (with suggestions), `reserved`, `sold_out` or `not_open`."
+      content: *problem
+    Invalid:
+      description: "`invalid`: the name breaks the rule in `reason`."
+      content: *problem
+    Unavailable:
+      description: The database is down or overloaded. A write may or may not have been stored, so repeat it.
+      headers:
+        Retry-After: { required: true, schema: { type: integer } }
+      content: *problem

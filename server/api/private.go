@@ -1,0 +1,206 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/dibs/dibs/internal/verdict"
+	"github.com/dibs/dibs/server/registry"
+	"github.com/dibs/dibs/server/store"
+)
+
+// bidBody is what a claim and a hold have in common.
+type bidBody struct {
+	Name          *string `json:"name"`
+	AllowReserved bool    `json:"allow_reserved"`
+	Drop          *string `json:"drop"`
+}
+
+func (b *bidBody) request(owner string) (registry.Request, error) {
+	if b.Name == nil {
+		return registry.Request{}, errMissingName
+	}
+	request := registry.Request{Owner: owner, Name: *b.Name, AllowReserved: b.AllowReserved}
+	var badDrop error
+	if b.Drop != nil {
+		request.Drop, badDrop = *b.Drop, vetID("drop", *b.Drop)
+	}
+	return request, errors.Join(vetID("owner", owner), vetName(*b.Name), badDrop)
+}
+
+type granted struct {
+	Name      string    `json:"name"`
+	Owner     string    `json:"owner"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+func (s *Server) claim(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		bidBody
+		FromHold *string `json:"from_hold"`
+	}
+	if err := readBody(w, r, &body); err != nil {
+		return err
+	}
+	request, err := body.request(r.PathValue("owner"))
+	if err == nil && body.FromHold != nil {
+		request.FromHold, err = *body.FromHold, vetID("from_hold", *body.FromHold)
+	}
+	if err != nil {
+		return err
+	}
+	return s.grant(r.Context(), w, request)
+}
+
+func (s *Server) grant(ctx context.Context, w http.ResponseWriter, request registry.Request) error {
+	claimed, err := s.registry.Claim(ctx, request)
+	if err != nil {
+		return s.withSuggestions(ctx, err)
+	}
+	return reply(w, granted{Name: claimed, Owner: request.Owner})
+}
+
+func (s *Server) hold(w http.ResponseWriter, r *http.Request) error {
+	body := struct {
+		bidBody
+		TTL int64 `json:"ttl_seconds"`
+	}{TTL: int64(registry.DefaultHold / time.Second)}
+	if err := readBody(w, r, &body); err != nil {
+		return err
+	}
+	request, err := body.request(r.PathValue("owner"))
+	if err != nil {
+		return err
+	}
+	if most := int64(registry.MaxHold / time.Second); body.TTL < 1 || body.TTL > most {
+		return badRequest("bad_field", fmt.Sprintf("ttl_seconds must be from 1 to %d.", most))
+	}
+	lease, err := s.registry.Hold(r.Context(), request, time.Duration(body.TTL)*time.Second)
+	if err != nil {
+		return s.withSuggestions(r.Context(), err)
+	}
+	return reply(w, granted{Name: lease.Name, Owner: request.Owner, ExpiresAt: lease.ExpiresAt})
+}
+
+// withSuggestions adds some to err if it says that a name is taken.
+func (s *Server) withSuggestions(ctx context.Context, err error) error {
+	refusal, ok := errors.AsType[*registry.Refusal](err)
+	if !ok || refusal.Code != string(verdict.Taken) {
+		return err
+	}
+	p := refused(refusal)
+	p.Suggestions = s.registry.Suggest(ctx, refusal.Verdict.Name, 3)
+	return p
+}
+
+func (s *Server) release(w http.ResponseWriter, r *http.Request) error {
+	owner, atOnce, err := ownerLeaving(r)
+	if err != nil {
+		return err
+	}
+	return done(w, s.registry.Release(r.Context(), owner, atOnce))
+}
+
+func (s *Server) erase(w http.ResponseWriter, r *http.Request) error {
+	owner, atOnce, err := ownerLeaving(r)
+	if err != nil {
+		return err
+	}
+	return done(w, s.registry.Erase(r.Context(), owner, atOnce))
+}
+
+func (s *Server) dropHold(w http.ResponseWriter, r *http.Request) error {
+	owner, err := pathID(r, "owner")
+	if err != nil {
+		return err
+	}
+	return done(w, s.registry.DropHold(r.Context(), owner))
+}
+
+func (s *Server) owner(w http.ResponseWriter, r *http.Request) error {
+	owner, err := pathID(r, "owner")
+	if err != nil {
+		return err
+	}
+	holdings, err := s.registry.Owner(r.Context(), owner)
+	if err != nil {
+		return err
+	}
+	return reply(w, holdings)
+}
+
+func (s *Server) name(w http.ResponseWriter, r *http.Request) error {
+	n, err := storedName(r)
+	if err != nil {
+		return err
+	}
+	record, err := s.registry.Name(r.Context(), n)
+	if err != nil {
+		return err
+	}
+	body := struct {
+		Name      string    `json:"name"`
+		State     string    `json:"state"`
+		Owner     *string   `json:"owner"`
+		Reserved  bool      `json:"reserved"`
+		ExpiresAt time.Time `json:"expires_at,omitzero"`
+		MovedTo   string    `json:"moved_to,omitempty"`
+	}{Name: record.Name.Name, State: string(record.State), Reserved: record.Reserved != 0, MovedTo: record.MovedTo}
+	if record.State == store.Vacant {
+		body.State = "reserved"
+	}
+	if record.Owner != "" {
+		body.Owner = &record.Owner
+	}
+	if record.ExpiresAt != 0 {
+		body.ExpiresAt = record.ExpiresAt.UTC()
+	}
+	return reply(w, body)
+}
+
+func (s *Server) free(w http.ResponseWriter, r *http.Request) error {
+	n, err := storedName(r)
+	if err != nil {
+		return err
+	}
+	return done(w, s.registry.Free(r.Context(), n))
+}
+
+func (s *Server) reserve(w http.ResponseWriter, r *http.Request) error {
+	n, err := storedName(r)
+	if err != nil {
+		return err
+	}
+	return done(w, s.registry.Reserve(r.Context(), n, r.Method == http.MethodPut))
+}
+
+func (s *Server) setDrop(w http.ResponseWriter, r *http.Request) error {
+	id, err := pathID(r, "drop")
+	if err != nil {
+		return err
+	}
+	var body struct {
+		Capacity int64   `json:"capacity"`
+		OpensAt  *string `json:"opens_at"`
+	}
+	if err := readBody(w, r, &body); err != nil {
+		return err
+	}
+	if body.Capacity < 1 || body.Capacity > registry.MaxCapacity {
+		return badRequest("bad_field", fmt.Sprintf("capacity must be from 1 to %d.", registry.MaxCapacity))
+	}
+	var opensAt time.Time
+	if body.OpensAt != nil {
+		if opensAt, err = time.Parse(time.RFC3339, *body.OpensAt); err != nil || opensAt.UTC().Year() < 1970 || opensAt.UTC().Year() > 2200 {
+			return badRequest("bad_field", "opens_at must be an RFC 3339 time from 1970 to 2200, such as 2030-01-31T12:00:00Z.")
+		}
+	}
+	state, err := s.registry.SetDrop(r.Context(), id, body.Capacity, opensAt)
+	if err != nil {
+		return err
+	}
+	return reply(w, state)
+}

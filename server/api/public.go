@@ -1,0 +1,116 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/dibs/dibs/internal/snapshot"
+	"github.com/dibs/dibs/internal/verdict"
+	"github.com/dibs/dibs/server/store"
+)
+
+func (s *Server) check(w http.ResponseWriter, r *http.Request) error {
+	if err := s.limit(r); err != nil {
+		return err
+	}
+	query, err := readQuery(r)
+	if err != nil {
+		return err
+	}
+	typed, err := nameIn(query)
+	if err != nil {
+		return err
+	}
+	var suggest int
+	if query.Has("suggest") {
+		if suggest, err = strconv.Atoi(query.Get("suggest")); err != nil || suggest < 0 || suggest > verdict.MaxSuggestions {
+			return badRequest("bad_parameter", fmt.Sprintf("suggest must be a number from 0 to %d.", verdict.MaxSuggestions))
+		}
+	}
+
+	answer, err := s.registry.Check(r.Context(), typed)
+	if err != nil {
+		return err
+	}
+	if suggest > 0 && (answer.Status == verdict.Taken || answer.Status == verdict.Reserved) {
+		answer.Suggestions = s.registry.Suggest(r.Context(), answer.Name, suggest)
+	}
+	s.metrics.checked(&answer.Verdict)
+	cacheFor(w, answer.Keep)
+	return reply(w, &answer.Verdict)
+}
+
+// cacheFor lets any cache repeat the reply for whole seconds up to d, and never stale.
+func cacheFor(w http.ResponseWriter, d time.Duration) {
+	if d >= time.Second {
+		w.Header().Set("Cache-Control", "public, max-age="+strconv.Itoa(int(d/time.Second))+", must-revalidate")
+	}
+}
+
+func (s *Server) head(w http.ResponseWriter, r *http.Request) error {
+	if s.config.PrivateSnapshot && !fromEdge(r) {
+		return errNoRoute
+	}
+	head := s.registry.Snapshot.Head()
+	cacheFor(w, snapshot.HeadCacheTime)
+	return s.sendSnapshot(w, head.Encode())
+}
+
+var errNoObject = newProblem(http.StatusNotFound, "not_found", "There is no such object. Fetch the head again.")
+
+func (s *Server) object(w http.ResponseWriter, r *http.Request) error {
+	if s.config.PrivateSnapshot && !fromEdge(r) {
+		return errNoRoute
+	}
+	id, ok := snapshot.ParseID(r.PathValue("id"))
+	if !ok {
+		return errNoObject
+	}
+	data, err := s.registry.Snapshot.Object(r.Context(), id)
+	if errors.Is(err, store.ErrNotFound) {
+		return errNoObject
+	}
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	return s.sendSnapshot(w, data)
+}
+
+func (s *Server) sendSnapshot(w http.ResponseWriter, data []byte) error {
+	if s.config.PrivateSnapshot {
+		w.Header().Set("Cache-Control", "private, no-store")
+		w.Header().Set("Dibs-Snapshot", "private")
+	}
+	return send(w, "application/octet-stream", data)
+}
+
+func (s *Server) drop(w http.ResponseWriter, r *http.Request) error {
+	id, err := pathID(r, "drop")
+	if err != nil {
+		return err
+	}
+	state, err := s.registry.Drop(r.Context(), id)
+	if err != nil {
+		return err
+	}
+	cacheFor(w, time.Second)
+	return reply(w, state)
+}
+
+// olderWidget finds the files of an earlier release for web.Handler.
+func (s *Server) olderWidget(ctx context.Context, path string) ([]byte, error) {
+	if vetID("path", path) != nil {
+		return nil, fs.ErrNotExist
+	}
+	data, err := s.registry.Store.Asset(ctx, path)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, fs.ErrNotExist
+	}
+	return data, err
+}

@@ -1,0 +1,92 @@
+// Command dibs is the origin: it serves checks and claims, and moves names in
+// and out.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// version is set by build.sh.
+var version string
+
+// errNegative ends a command that ran well and has printed a negative result: a
+// name not available, rows rejected, or a failed proof.
+var errNegative = errors.New("negative result")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	switch err := newRoot().ExecuteContext(ctx); {
+	case errors.Is(err, errNegative):
+		os.Exit(1)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "dibs:", err)
+		os.Exit(2)
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "dibs",
+		Short: `The "is this username taken?" box, and the registry behind it`,
+		Long: `dibs tells people whether a username is free while they type, and gives each
+name to exactly one owner.
+
+Every flag is also a variable: --api-key is DIBS_API_KEY.
+Exit codes: 0 all well; 1 a name not available, rows rejected, or a failed
+proof; 2 an error.`,
+		Example: `  dibs serve --demo
+  dibs import users.csv --column username --owner-column id
+  dibs serve --api-key "$KEY"`,
+		Version:           currentVersion(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	db := newDatabase(root)
+	root.AddCommand(
+		serveCommand(db),
+		checkCommand(db),
+		verifyCommand(db),
+		rebuildCommand(db),
+		snippetCommand(),
+	)
+	return root
+}
+
+// applyEnvironment gives each flag that was not set its DIBS_ variable.
+func applyEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		variable := "DIBS_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !flag.Changed && err == nil {
+			if err = flags.Set(flag.Name, value); err != nil {
+				err = fmt.Errorf("%s: %w", variable, err)
+			}
+		}
+	})
+	return err
+}
+
+func currentVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

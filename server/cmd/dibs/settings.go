@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs/server/api"
+)
+
+// Readers add a second to the head's age, and the publisher takes up to another.
+const minStaleness = 2 * time.Second
+
+// settings is the flags of serve.
+type settings struct {
+	listen, privateListen  string
+	replica, redis         string
+	cooldown, maxStaleness time.Duration
+	shutdownDelay          time.Duration
+	snapshot               string
+	trustedProxies         []string
+	api                    api.Config
+}
+
+func (s *settings) declare(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&s.api.Demo, "demo", false, "add a sign-up page at /, by default on demo.db; loopback only")
+	flags.StringVar(&s.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to serve on")
+	flags.StringVar(&s.privateListen, "private-listen", "", "move the private routes and metrics to this `ADDRESS`")
+	flags.StringSliceVar(&s.api.APIKeys, "api-key", nil, "`KEYS` for the private routes, which are off without one")
+	flags.StringSliceVar(&s.api.EdgeSecrets, "edge-secret", nil, "`SECRETS` by which the Worker is known")
+	flags.StringVar(&s.redis, "redis", "", "a redis:// or rediss:// `URL`: one node, or any node of a cluster")
+	flags.StringVar(&s.replica, "db-replica", "", "the postgres:// `URL` of a streaming standby")
+	flags.DurationVar(&s.cooldown, "cooldown", 168*time.Hour, "how long a released name is kept for its last owner")
+	flags.DurationVar(&s.maxStaleness, "max-staleness", 10*time.Second, "the greatest age of any verdict")
+	flags.Float64Var(&s.api.RateLimit, "rate-limit", 20, "checks a second for each client; 0 turns all limits off")
+	flags.StringSliceVar(&s.trustedProxies, "trusted-proxy", nil, "`CIDRS` whose X-Forwarded-For counts")
+	flags.StringSliceVar(&s.api.AllowOrigins, "allow-origin", []string{"*"}, "`ORIGINS` whose pages may read the public routes")
+	flags.StringVar(&s.snapshot, "snapshot", "public", "public, or private to keep the filter from browsers")
+	flags.DurationVar(&s.shutdownDelay, "shutdown-delay", 0, "how long to go on serving, with /readyz failing, after SIGTERM")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("snapshot",
+		cobra.FixedCompletions([]string{"public", "private"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// resolve checks the flags and derives the rest of s.api from them.
+func (s *settings) resolve() error {
+	switch {
+	case s.snapshot != "public" && s.snapshot != "private":
+		return fmt.Errorf("--snapshot must be public or private, not %q", s.snapshot)
+	case s.maxStaleness < minStaleness || s.maxStaleness > time.Hour:
+		return fmt.Errorf("--max-staleness must be from %s to 1h", minStaleness)
+	case s.cooldown < 0 || s.shutdownDelay < 0:
+		return errors.New("--cooldown and --shutdown-delay cannot be negative")
+	case s.api.RateLimit != 0 && !(s.api.RateLimit >= 0.001 && s.api.RateLimit <= 1e9):
+		return errors.New("--rate-limit must be 0, or from 0.001 to 1e9")
+	case s.api.Demo && !isLoopback(s.listen):
+		return fmt.Errorf("--demo lets anyone claim names, so it listens on loopback only, not on %s", s.listen)
+	}
+	s.api.PrivateSnapshot = s.snapshot == "private"
+
+	for flag, list := range map[string][]string{"--api-key": s.api.APIKeys, "--edge-secret": s.api.EdgeSecrets} {
+		for i := range list {
+			if list[i] = strings.TrimSpace(list[i]); list[i] == "" {
+				return fmt.Errorf("%s has an empty entry", flag)
+			}
+		}
+	}
+	for _, text := range s.trustedProxies {
+		prefix, err := parsePrefix(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("--trusted-proxy: %q is not an address or a CIDR such as 10.0.0.0/8", text)
+		}
+		s.api.TrustedProxies = append(s.api.TrustedProxies, prefix)
+	}
+	for i, text := range s.api.AllowOrigins {
+		origin := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(text), "/"))
+		if u, err := url.Parse(origin); origin != "*" && (err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host || strings.Contains(origin, "*")) {
+			return fmt.Errorf("--allow-origin: %q is not * or an origin such as https://example.com", text)
+		}
+		s.api.AllowOrigins[i] = origin
+	}
+	return nil
+}
+
+func parsePrefix(text string) (netip.Prefix, error) {
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return addr.Prefix(addr.BitLen())
+	}
+	return netip.ParsePrefix(text)
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs/server/publish"
+)
+
+func verifyCommand(db *database) *cobra.Command {
+	return &cobra.Command{
+		Use:     "verify",
+		Short:   "Prove that the snapshot holds every stored key",
+		Long:    "Tests every stored key against the snapshot, and prints its sizes and false-positive rate. It only reads, and is safe beside serve.",
+		Example: "  dibs verify --db postgres://localhost/dibs",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, _, err := db.openExisting(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			report, err := publish.Verify(cmd.Context(), s)
+			if err != nil {
+				return err
+			}
+			return printReport(cmd.OutOrStdout(), report)
+		},
+	}
+}
+
+func printReport(out io.Writer, r publish.Report) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "keys\t%d, with %d waiting in the outbox\n", r.Keys, r.Pending)
+	fmt.Fprintf(table, "objects\t%d tiles and %d pages, %d deep\n", r.Tiles, r.Pages, r.Depth)
+	fmt.Fprintf(table, "size\t%d bytes, %.2f bits a key\n", r.Bytes, 8*float64(r.Bytes)/float64(max(r.Keys, 1)))
+	fmt.Fprintf(table, "false positives\t%.3f%% of %d free keys\n", 100*float64(r.FalsePositives)/float64(max(r.Probes, 1)), r.Probes)
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if !r.OK() {
+		fmt.Fprintf(out, "FAILED: %d keys are missing and %d objects are damaged; run dibs rebuild\n", r.Missing, r.Damaged)
+		return errNegative
+	}
+	fmt.Fprintln(out, "ok: no stored key is missing")
+	return nil
+}
+
+func rebuildCommand(db *database) *cobra.Command {
+	return &cobra.Command{
+		Use:   "rebuild",
+		Short: "Build the snapshot anew",
+		Long: `Builds the snapshot from the stored names. Running origins go on answering from
+the old one and the database. On SQLite, claims wait until it is done.`,
+		Example: "  dibs rebuild && dibs verify",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, _, err := db.openExisting(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			start := time.Now()
+			if err := publish.New(s).Rebuild(cmd.Context()); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "rebuilt the snapshot in %.1f s\n", time.Since(start).Seconds())
+			return nil
+		},
+	}
+}
