@@ -1,0 +1,115 @@
+package testenv
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Postgres is a running server. Its Kill is an immediate shutdown, after which
+// Start goes through crash recovery.
+type Postgres struct{ *Process }
+
+// StartPostgres starts a new server with settings such as "fsync=off".
+func StartPostgres(t T, settings ...string) *Postgres {
+	t.Helper()
+	dir := TempDir(t)
+	Output(t, Unprivileged(t, dir, Find(t, "initdb", "postgresql"),
+		"-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"))
+	return runPostgres(t, dir, settings)
+}
+
+// StartReplica starts a streaming standby of p.
+func (p *Postgres) StartReplica(t T, settings ...string) *Postgres {
+	t.Helper()
+	dir := TempDir(t)
+	Output(t, Unprivileged(t, dir, Find(t, "pg_basebackup", "postgresql"),
+		"-d", p.URL("postgres"), "-D", "data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"))
+	return runPostgres(t, dir, settings)
+}
+
+func runPostgres(t T, dir string, settings []string) *Postgres {
+	t.Helper()
+	address := FreeAddress(t)
+	args := []string{"-D", "data", "-h", "127.0.0.1", "-p", Port(address), "-k", ""}
+	for _, setting := range settings {
+		args = append(args, "-c", setting)
+	}
+	p := &Postgres{&Process{Address: address, quit: syscall.SIGQUIT}}
+	p.command = func() *exec.Cmd { return Unprivileged(t, dir, Find(t, "postgres", "postgresql"), args...) }
+	p.ready = func() error { return trySQL(p.URL("postgres"), "SELECT 1") }
+	p.launch(t)
+	return p
+}
+
+// URL returns the address of one of the server's databases.
+func (p *Postgres) URL(database string) string {
+	return "postgres://postgres@" + p.Address + "/" + database + "?sslmode=disable"
+}
+
+// NewDatabase creates an empty database and returns its URL.
+func (p *Postgres) NewDatabase(t T) string {
+	t.Helper()
+	name := randomName()
+	SQL(t, p.URL("postgres"), "CREATE DATABASE "+name)
+	return p.URL(name)
+}
+
+func randomName() string { return "test_" + strings.ToLower(rand.Text()[:10]) }
+
+// SharedPostgres returns the server that a package's tests share. See Main.
+var SharedPostgres = sync.OnceValue(func() *Postgres {
+	return StartPostgres(&process, "fsync=off", "max_connections=300")
+})
+
+// SQL runs a script, or with dest one query whose row it scans.
+func SQL(t T, url, sql string, dest ...any) {
+	t.Helper()
+	if err := trySQL(url, sql, dest...); err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+}
+
+func trySQL(url, sql string, dest ...any) error {
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if len(dest) > 0 {
+		return conn.QueryRow(ctx, sql).Scan(dest...)
+	}
+	_, err = conn.Exec(ctx, sql)
+	return err
+}
+
+// StartPgBouncer puts a pooler in transaction mode, with few sessions, in front
+// of a database of p, and returns the URL that reaches it that way.
+func (p *Postgres) StartPgBouncer(t T, url string) string {
+	t.Helper()
+	dir, address := TempDir(t), FreeAddress(t)
+	config := fmt.Sprintf(`[databases]
+* = host=127.0.0.1 port=%s user=postgres
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = %s
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+default_pool_size = 5
+`, Port(p.Address), Port(address))
+	Check(t, os.WriteFile(filepath.Join(dir, "pgbouncer.ini"), []byte(config), 0o644))
+	bouncer := &Process{Address: address}
+	bouncer.command = func() *exec.Cmd { return Unprivileged(t, dir, Find(t, "pgbouncer", "pgbouncer"), "pgbouncer.ini") }
+	bouncer.launch(t)
+	return strings.Replace(url, p.Address, address, 1)
+}
