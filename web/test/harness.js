@@ -55,9 +55,12 @@ export async function startOrigin({
   const dir = await mkdtemp(join(tmpdir(), "dibs-origin-"));
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
-  const [db, apiKey, edgeSecret] = [join(dir, "dibs.db"), "test-api-key", "test-edge-secret"];
-  const env = { ...process.env, DIBS_RATE_LIMIT: "0", DIBS_API_KEY: apiKey, DIBS_EDGE_SECRET: edgeSecret };
-  const child = spawn(bin, ["serve", "--db", db, "--listen", `127.0.0.1:${port}`, ...args], { cwd: dir, env });
+  // Given no --db, the origin makes its own in the working directory, and fills it if this is the demo.
+  const db = join(dir, args.includes("--demo") ? "demo.db" : "dibs.db");
+  const [apiKey, edgeSecret] = ["test-api-key", "test-edge-secret"];
+  // Nothing is inherited: a developer's own DIBS_DB must never receive the tests' names.
+  const env = { DIBS_RATE_LIMIT: "0", DIBS_API_KEY: apiKey, DIBS_EDGE_SECRET: edgeSecret };
+  const child = spawn(bin, ["serve", "--listen", `127.0.0.1:${port}`, ...args], { cwd: dir, env });
   let log = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (log += text));
   const closed = once(child, "close");
