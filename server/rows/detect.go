@@ -220,6 +220,7 @@ func detectOneColumn(sample []Line, delimiter string, o Options) (*table, error)
 		case len(matching(r.cells, "", nameHeadings)) == 0:
 		case i <= title && o.promisesColumns():
 			return headed(d, records, i, o)
+		case plain(r.cells[0]) == "user": // far likelier a name than a heading
 		case i <= title || o.promisesColumns() || r.Number > records[i-1].Number+1:
 			return nil, unsureHeader(r)
 		}

@@ -18,20 +18,27 @@ var ErrRaced = errors.New("a name or owner was added meanwhile")
 // Exists reports whether address holds a database of dibs. Unlike Open, it
 // creates nothing, and so binds nothing to a fold.
 func Exists(ctx context.Context, address string) (exists bool, err error) {
-	if !IsPostgres(address) {
-		info, err := os.Stat(address)
-		if errors.Is(err, os.ErrNotExist) {
-			return false, nil
-		}
-		return err == nil && info.Size() > 0, err
+	var db engine
+	probe := `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'dibs_settings'`
+	switch _, statErr := os.Stat(address); {
+	case IsPostgres(address):
+		db, err = openPostgres(address)
+		probe = `SELECT to_regclass('dibs_settings') IS NOT NULL`
+	case strings.Contains(address, "://"):
+		return true, nil // for Open to refuse
+	case errors.Is(statErr, os.ErrNotExist):
+		return false, nil
+	default:
+		db, err = openSQLite(address)
 	}
-	db, err := openPostgres(address)
+	if err == nil {
+		defer db.close()
+		err = db.run(ctx, query(probe).into(&exists))
+	}
 	if err != nil {
 		return false, fmt.Errorf("opening the database: %w", err)
 	}
-	defer db.close()
-	err = db.run(ctx, query(`SELECT to_regclass('dibs_settings') IS NOT NULL`).into(&exists))
-	return exists, err
+	return exists, nil
 }
 
 // Exclusive reports whether a write shuts out every other, as on SQLite.

@@ -60,6 +60,8 @@ proof; 2 an error.`,
 	db := newDatabase(root)
 	root.AddCommand(
 		serveCommand(db),
+		importCommand(db),
+		exportCommand(db),
 		checkCommand(db),
 		verifyCommand(db),
 		rebuildCommand(db),

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs/server/store"
+	"github.com/dibs/dibs/server/transfer"
+)
+
+type exporter func(context.Context, *store.Store, io.Writer) (int64, error)
+
+func exportCommand(db *database) *cobra.Command {
+	var format, output string
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Write a consistent copy of everything stored",
+		Long: `Writes names, owners, holds, cooling names, reservations, drops and seats as they
+stood at one moment, for import to read back into SQLite or Postgres under any
+rules. It is safe beside serve, and needs no --rules.`,
+		Example: `  dibs export > backup.jsonl
+  dibs export --output backup.jsonl.gz
+  dibs export --format csv > names.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			write := map[string]exporter{"jsonl": transfer.Export, "csv": transfer.ExportCSV}[format]
+			switch {
+			case write == nil:
+				return fmt.Errorf("--format must be jsonl or csv, not %q", format)
+			case sameFile(output, db.address):
+				return fmt.Errorf("--output would overwrite %s", output)
+			}
+			return export(cmd, db, write, output)
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "jsonl", "jsonl for everything, or csv for claimed names and their owners")
+	cmd.Flags().StringVarP(&output, "output", "o", "-", "write to `FILE`, which appears only when whole; gzipped if it ends in .gz")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format",
+		cobra.FixedCompletions([]string{"jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func export(cmd *cobra.Command, db *database, write exporter, output string) error {
+	ctx := cmd.Context()
+	if exists, err := store.Exists(ctx, db.address); err != nil {
+		return err
+	} else if !exists {
+		return errors.New("there is no database of dibs to export: name yours with --db")
+	}
+	s, err := store.Open(ctx, db.address, &anyFold{})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if output == "-" {
+		_, err := write(ctx, s, cmd.OutOrStdout())
+		return err
+	}
+
+	file, err := createOutput(output)
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	var records int64
+	if strings.HasSuffix(output, ".gz") {
+		zipped := gzip.NewWriter(file)
+		if records, err = write(ctx, s, zipped); err == nil {
+			err = zipped.Close()
+		}
+	} else {
+		records, err = write(ctx, s, file)
+	}
+	if err == nil {
+		err = file.keep()
+	}
+	if err != nil {
+		return err
+	}
+	cmd.PrintErrf("wrote %d records to %s\n", records, output)
+	return nil
+}
+
+// anyFold agrees with whatever fold a database has. An export makes no keys,
+// and is the way out for a database whose fold no longer matches.
+type anyFold struct{ stored string }
+
+func (f *anyFold) Fingerprint() string { return f.stored }
+
+func (f *anyFold) Matches(stored string) error {
+	f.stored = stored
+	return nil
+}

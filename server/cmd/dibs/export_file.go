@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// An outputFile takes its name only once it is whole, so that a failed export
+// never replaces a good one. Only its owner can read it.
+type outputFile struct {
+	*os.File
+	path string
+}
+
+func createOutput(path string) (*outputFile, error) {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		// Renaming would replace a link, a pipe or /dev/stdout.
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+		return &outputFile{file, path}, err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
+	if err != nil {
+		return nil, fmt.Errorf("creating %s: %w", path, errors.Unwrap(err))
+	}
+	return &outputFile{file, path}, nil
+}
+
+func (f *outputFile) keep() error {
+	if f.Name() == f.path {
+		return f.Close()
+	}
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), f.path)
+}
+
+// discard does nothing after keep.
+func (f *outputFile) discard() {
+	if f.Close(); f.Name() != f.path {
+		os.Remove(f.Name())
+	}
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return a != "" && filepath.Clean(a) == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs/server/rows"
+	"github.com/dibs/dibs/server/rules"
+	"github.com/dibs/dibs/server/store"
+	"github.com/dibs/dibs/server/transfer"
+)
+
+// importFlags is the flags of import.
+type importFlags struct {
+	layout        rows.Options
+	options       transfer.Options
+	rejects, asOf string
+}
+
+func importCommand(db *database) *cobra.Command {
+	var f importFlags
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Load existing names",
+		Long: `Loads a list, CSV, TSV, JSON Lines or an export of dibs, gzipped or not. FILE may
+be - for standard input. It is safe to interrupt, to repeat, and to run beside
+serve. Exits with 1 if any row is rejected; the others are stored.`,
+		Example: `  dibs import names.txt
+  dibs import users.csv --column username --owner-column id --dry-run --rejects rejects.csv
+  psql app --csv -c 'SELECT username, id AS owner FROM users' | dibs import -
+  dibs import users.csv --sync --as-of 2026-03-01T12:00:00Z`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := f.run(cmd, db, args[0])
+			if err != nil && cmd.Context().Err() != nil {
+				return errors.New("interrupted: what was stored stays, and the same command will finish the import")
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.layout.Column, "column", "", "the `HEADING`, or number from 1, of the names' column")
+	flags.StringVar(&f.layout.OwnerColumn, "owner-column", "", "the `HEADING` or number of the owners' column, or none")
+	flags.StringVar(&f.rejects, "rejects", "", "write the rejected rows to this CSV `FILE`")
+	flags.BoolVar(&f.options.DryRun, "dry-run", false, "report what would happen, and change nothing")
+	flags.BoolVar(&f.options.Sync, "sync", false, "make the claimed names match the file, sparing changes since it was made")
+	flags.StringVar(&f.asOf, "as-of", "", "the `TIME` at which the file was made, in RFC 3339 (default: its modification time; for a pipe, now)")
+	flags.BoolVar(&f.options.Force, "force", false, "let --sync take away a large share of the names")
+	flags.DurationVar(&f.options.Cooldown, "cooldown", 168*time.Hour, "how long a name that --sync takes away is kept for its owner")
+	flags.StringVar(&f.layout.Format, "format", "", "list, csv, tsv, copy (the text form of COPY) or jsonl (default: detected)")
+	flags.StringVar(&f.layout.Delimiter, "delimiter", "", "the `CHARACTER` between columns, or tab (default: detected)")
+	flags.StringVar(&f.layout.Encoding, "encoding", "", "the file's encoding, such as windows-1252 (default: UTF-8, -16 or -32)")
+	flags.IntVar(&f.layout.Skip, "skip", 0, "pass over the first `N` lines")
+	flags.BoolVar(&f.layout.NoHeader, "no-header", false, "the first line holds a name, whatever it looks like")
+	return cmd
+}
+
+func (f *importFlags) run(cmd *cobra.Command, db *database, path string) error {
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	start := time.Now()
+	switch {
+	case f.options.Cooldown < 0 || f.layout.Skip < 0:
+		return errors.New("--cooldown and --skip cannot be negative")
+	case sameFile(f.rejects, path) || sameFile(f.rejects, db.address):
+		return fmt.Errorf("--rejects would overwrite %s", f.rejects)
+	}
+	r, err := rules.Load(db.rulesFile)
+	if err != nil {
+		return err
+	}
+	file, size, err := f.openFile(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	report, err := newImportReport(cmd.OutOrStdout(), f.rejects)
+	if err != nil {
+		return err
+	}
+	defer report.discard()
+
+	// A database is bound to its fold when it is created, so neither a file that
+	// cannot be read nor a dry run may create one.
+	exists, err := store.Exists(ctx, db.address)
+	if err != nil {
+		return err
+	}
+	reading := newProgress("reading", size, true)
+	in, err := transfer.Read(ctx, io.TeeReader(file, reading), f.layout, r)
+	_ = reading.Finish()
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	address := db.address
+	if f.options.DryRun && !exists {
+		scratch, err := os.MkdirTemp("", "dibs")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		address = filepath.Join(scratch, "empty.db")
+	}
+	s, err := store.Open(ctx, address, r)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+
+	storing := newProgress("storing", in.Rows, false)
+	f.options.Progress = func(rows int) { _ = storing.Add(rows) }
+	f.options.Reject = report.reject
+	summary, err := in.Store(ctx, s, f.options)
+	_ = storing.Finish()
+	if err != nil {
+		return err
+	}
+	return report.finish(in, summary, f.options, time.Since(start))
+}
+
+// openFile also learns when the file was made. A pipe's size is -1.
+func (f *importFlags) openFile(path string) (file *os.File, size int64, err error) {
+	if f.asOf != "" {
+		if f.options.AsOf, err = time.Parse(time.RFC3339, f.asOf); err != nil {
+			return nil, 0, fmt.Errorf("--as-of %q is not a time such as 2026-03-01T12:00:00Z", f.asOf)
+		}
+		if time.Until(f.options.AsOf) > time.Minute {
+			return nil, 0, fmt.Errorf("--as-of %s is in the future; is its time zone right?", f.asOf)
+		}
+	}
+	if file = os.Stdin; path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return nil, 0, err
+		}
+	}
+	f.layout.Filename = path
+	made, size := time.Now(), int64(-1)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		made, size = info.ModTime(), info.Size()
+	}
+	if f.asOf == "" {
+		f.options.AsOf = made
+	}
+	return file, size, nil
+}
