@@ -26,7 +26,9 @@ func parseQuestion(rawQuery string) (question, *Reply) {
 	typed := query.Get("name")
 	switch {
 	case err != nil:
-		return refuse("bad_parameter", "The query is not percent-encoded correctly.")
+		return refuse("bad_query", "The query is not percent-encoded correctly.")
+	case len(query["name"]) > 1:
+		return refuse("bad_query", "Give only one name.")
 	case !query.Has("name"):
 		return refuse("missing_name", "Give the name to check, as in /v1/check?name=marlo.")
 	case len(typed) > name.MaxBytes:

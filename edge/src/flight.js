@@ -5,7 +5,13 @@ import { timedOut, timeoutFor } from "./origin.js";
 /** @import { Resource } from "./origin.js" */
 /** @import { Reply } from "./reply.js" */
 
-/** @type {Map<string, {reply: Promise<Reply>, deadline: number}>} */
+/**
+ * @typedef {object} Flight
+ * @property {number} deadline after which its leader is presumed dead
+ * @property {((reply: Reply) => void)[]} followers
+ */
+
+/** @type {Map<string, Flight>} */
 const flights = new Map();
 
 /**
@@ -17,20 +23,37 @@ const flights = new Map();
  * @returns {Promise<Reply>}
  */
 export async function collapse(key, resource, ctx, fill) {
-  // A request that the runtime ends takes its promises with it, unsettled. So a
-  // flight has a deadline, and each follower keeps its own timer.
   const ahead = flights.get(key);
   if (ahead && Date.now() < ahead.deadline) {
-    const reply = await until(ahead.deadline, ahead.reply);
-    if (!reply) return timedOut(resource);
+    const reply = (await follow(ahead)) ?? timedOut(resource);
     return isForAll(reply) ? reply : fill();
   }
 
-  const flight = { reply: fill(), deadline: Date.now() + timeoutFor(resource) + 500 };
+  /** @type {Flight} */
+  const flight = { deadline: Date.now() + timeoutFor(resource) + 500, followers: [] };
   flights.set(key, flight);
-  const landed = flight.reply.finally(() => flights.get(key) === flight && flights.delete(key));
+  const landed = fill().then((reply) => {
+    if (flights.get(key) === flight) flights.delete(key);
+    for (const tell of flight.followers) tell(reply);
+    return reply;
+  });
   ctx.waitUntil(landed); // followers need it even if this visitor leaves
   return landed;
+}
+
+/**
+ * Waits for another request's fill. The promise and the timer are this request's
+ * own: workerd may end the leader at any time, leaving its promises unsettled.
+ * @param {Flight} flight
+ */
+async function follow(flight) {
+  /** @type {PromiseWithResolvers<Reply | undefined>} */
+  const { promise, resolve } = Promise.withResolvers();
+  const timer = setTimeout(() => resolve(undefined), flight.deadline - Date.now());
+  flight.followers.push(resolve);
+  const reply = await promise;
+  clearTimeout(timer);
+  return reply;
 }
 
 /**
@@ -38,16 +61,3 @@ export async function collapse(key, resource, ctx, fill) {
  * @param {Reply} reply
  */
 const isForAll = (reply) => (reply.status === 200 ? reply.expires > 0 : reply.status !== 429);
-
-/**
- * @template T
- * @param {number} deadline
- * @param {Promise<T>} promise
- * @returns {Promise<T | undefined>}
- */
-function until(deadline, promise) {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(undefined), deadline - Date.now());
-    promise.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}

@@ -12,6 +12,8 @@ import { root, startProxy } from "../../web/test/harness.js";
 export const edgeDir = join(root, "edge");
 export const config = JSON.parse(readFileSync(join(edgeDir, "wrangler.jsonc"), "utf8").replace(/^\s*\/\/.*$/gm, ""));
 
+process.env.MINIFLARE_WORKERD_V8_FLAGS = "--expose-gc"; // for /probe/collect
+
 const agent = new Agent({ keepAlive: true, timeout: 4000 });
 
 /** Like fetch, but it leaves the path and the body's encoding as they are, and is light enough for load. */
@@ -66,8 +68,9 @@ export async function startEdge(env, { limited = false, plugins } = {}) {
     check: (name, headers) => edge.get(`/v1/check?name=${encodeURIComponent(name)}`, headers),
     /** Returns how many Go instances have been started, and the bytes of the newest one's memory. */
     instances: async () => (await edge.get("/probe/instances")).json,
-    /** Returns the bytes that the isolate holds, in JavaScript (uncollected garbage included) and in Go. */
+    /** Returns the bytes that the isolate holds, in JavaScript after a collection and in Go. */
     async memory() {
+      await edge.get("/probe/collect");
       const inspector = new WebSocket(new URL(`/core:user:${config.name}`, await miniflare.getInspectorURL()));
       await once(inspector, "open");
       inspector.send(JSON.stringify({ id: 1, method: "Runtime.getHeapUsage" }));

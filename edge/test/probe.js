@@ -17,6 +17,10 @@ export default {
     if (request.url.endsWith("/probe/instances")) {
       return Response.json({ started, bytes: newest?.exports.mem.buffer.byteLength ?? 0 });
     }
+    if (request.url.endsWith("/probe/collect")) {
+      gc();
+      return new Response();
+    }
     if (request.url.endsWith("/probe/wreck")) {
       new Uint8Array(newest.exports.mem.buffer).fill(0xff);
       return new Response();

@@ -32,6 +32,7 @@ test("20,000 mixed requests, 32 at a time, get their own replies in flat memory"
   ];
 
   const samples = [];
+  edge.log.length = 0; // workerd remarks on the harness's V8 flag as it starts
   for (let round = 0; round < 10; round++) {
     await origin.claim(`heron${round}`); // so that the snapshot keeps changing
     await inParallel(2000, 32, (i) => mix[i % mix.length](round * 2000 + i));
@@ -40,10 +41,10 @@ test("20,000 mixed requests, 32 at a time, get their own replies in flat memory"
   const report = samples.map(({ js, go }) => `${(js / megabyte).toFixed(1)}+${(go / megabyte).toFixed(1)}`).join(" ");
   t.diagnostic(`MB in JavaScript + Go after each 2,000: ${report}`);
 
-  // Garbage comes and goes, so it is the low points that show a leak.
+  // Go lets go of JavaScript's objects only when it collects, so it is the low points that show a leak.
   const lowest = (part) => Math.min(...part.map(({ js, go }) => js + go));
-  assert.ok(lowest(samples.slice(6)) - lowest(samples.slice(2, 6)) < 6 * megabyte, report);
-  assert.ok(Math.max(...samples.map(({ js, go }) => js + go)) < 80 * megabyte, report);
+  assert.ok(lowest(samples.slice(6)) - lowest(samples.slice(2, 6)) < 4 * megabyte, report);
+  assert.ok(Math.max(...samples.map(({ js, go }) => js + go)) < 64 * megabyte, report);
   assert.equal((await edge.instances()).started, 1);
   assert.deepEqual(edge.log, []);
 });
