@@ -62,6 +62,7 @@ type Field struct {
 	open    bool     // the entry has no verdict yet
 	paused  bool     // typing has stopped for long enough to fetch any tile
 	settled bool     // the debounce has passed
+	offers  []string // free variants of the entry, in case it is taken
 	pending []func() // cancels the entry's timers and request
 }
 
@@ -85,11 +86,11 @@ func (f *Field) Warm(text string) {
 func (f *Field) Enter(entry Entry) {
 	f.Cancel()
 	entry.Name = name.Trim(entry.Name)
-	f.entry, f.open, f.paused, f.settled = entry, true, false, false
+	f.entry, f.open, f.paused, f.settled, f.offers = entry, true, false, false, nil
 	// The timer starts first, so that the work below does not lengthen the wait.
 	f.pending = append(f.pending,
 		f.host.After(entry.Debounce, f.settle),
-		f.host.After(entry.Debounce*2/3, func() { f.paused = true; f.prefetch() }),
+		f.host.After(entry.Debounce*2/3, f.pause),
 	)
 	f.filter.refresh()
 	f.advance()
@@ -151,6 +152,13 @@ func unfinished(typed string, rules *name.Rules) bool {
 	return rules.Judge(typed+strings.Repeat("0", max(rules.MinLength-len(typed), 1))) == nil
 }
 
+// pause uses the last third of the debounce to get ready for its end.
+func (f *Field) pause() {
+	f.paused = true
+	f.prefetch()
+	f.offers = f.suggest()
+}
+
 // settle ends the debounce. It does not wait for a tile that is on its way: the
 // first answer wins, so the filter never makes a check slower.
 func (f *Field) settle() {
@@ -159,15 +167,18 @@ func (f *Field) settle() {
 		f.advance()
 		return
 	}
+	wanted := f.entry.Suggestions
+	if len(f.offers) < wanted {
+		f.offers = f.suggest() // a tile may have come since the pause
+	}
 	// The reply is cheaper, and caches better, without the server's suggestions.
-	wanted, local := f.entry.Suggestions, f.suggest()
-	if len(local) == wanted {
+	if len(f.offers) == wanted {
 		wanted = 0
 	}
-	f.pending = append(f.pending, f.host.Ask(f.entry.Name, wanted, func(v verdict.Verdict) { f.answer(v, local) }))
+	f.pending = append(f.pending, f.host.Ask(f.entry.Name, wanted, f.answer))
 }
 
-func (f *Field) answer(v verdict.Verdict, suggestions []string) {
+func (f *Field) answer(v verdict.Verdict) {
 	switch v.Status {
 	case Unknown:
 		// The entry stays open, since a tile may yet arrive.
@@ -183,7 +194,7 @@ func (f *Field) answer(v verdict.Verdict, suggestions []string) {
 			f.taken[rules.Key(f.entry.Name)] = true
 		}
 		if len(v.Suggestions) == 0 {
-			v.Suggestions = suggestions
+			v.Suggestions = f.offers
 		}
 	}
 	f.Cancel()

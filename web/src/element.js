@@ -9,6 +9,8 @@ import { attachView } from "./view.js";
 const RECHECK_AFTER_MS = 10_000;
 // After `unknown` the check is repeated at these intervals, and then left until the person does something.
 const RETRY_AFTER_MS = [2000, 4000, 8000];
+// A change that comes later than this after a key was not made by it.
+const MAX_KEY_LAG_MS = 100;
 
 const reflected = (/** @type {string | null} */ name) => name === "state" || name === "engine";
 const caseless = (/** @type {string} */ name) => name.normalize().toLowerCase();
@@ -34,6 +36,7 @@ export function defineElement(home, startEngine) {
     #input = null;
     #name = "";
     #composing = false;
+    #keyAt = -Infinity;
     /** @type {HTMLInputElement | null} the input whose validity this element has set */
     #blocked = null;
 
@@ -96,10 +99,11 @@ export function defineElement(home, startEngine) {
         this.#composing = type === "compositionstart";
         if (!this.#composing) this.#sync();
       });
+      on(this, "keydown", ({ timeStamp }) => (this.#keyAt = timeStamp));
       on(this, "input change", () => {
         this.#sync();
         syncLater(); // a framework may yet rewrite what was typed
-        if (this.matches(":focus-within")) this.#upgrade();
+        if (!this.#wasm && this.matches(":focus-within")) this.#upgrade();
       });
       on(this, "focusin", ({ target }) => target === this.#input && this.#resume());
       on(window, "online visibilitychange", () => this.#resume());
@@ -142,6 +146,12 @@ export function defineElement(home, startEngine) {
       return value >= 0 ? Math.min(value, most) : fallback;
     }
 
+    /** Returns what is left of the debounce, which began when the key went down, not when a busy page got to it. */
+    #debounce() {
+      const lag = performance.now() - this.#keyAt;
+      return Math.max(0, this.#number("debounce", 300, 60_000) - (lag < MAX_KEY_LAG_MS ? lag : 0));
+    }
+
     /** Returns the input, and the name in it that there is to check. */
     #read() {
       /** @type {HTMLInputElement | null} */
@@ -160,7 +170,7 @@ export function defineElement(home, startEngine) {
       ({ input: this.#input, name: this.#name } = this.#read());
       this.#retries = 0;
       this.#set(this.#name ? "checking" : "idle", null);
-      this.#seek(confirm ? 0 : this.#number("debounce", 300, 60_000), confirm);
+      this.#seek(confirm ? 0 : this.#debounce(), confirm);
     }
 
     /** Seeks a verdict on the name, leaving on show whatever is there. */
@@ -184,7 +194,7 @@ export function defineElement(home, startEngine) {
       this.#sync();
       const doubtful = this.#state === "unknown" || Date.now() - this.#shownAt > RECHECK_AFTER_MS;
       const stalled = this.#state === "checking" && !this.#waiting.length;
-      if (stalled || (this.#result && doubtful)) this.#seek(stalled ? this.#number("debounce", 300, 60_000) : 0);
+      if (stalled || (this.#result && doubtful)) this.#seek(stalled ? this.#debounce() : 0);
       if (!document.hidden && this.matches(":focus-within")) this.#upgrade();
     }
 

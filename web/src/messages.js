@@ -27,7 +27,7 @@ const MESSAGES = {
     suggestions: "Takliflar",
     too_short: "Kamida {limit} ta belgi kiriting.",
     too_long: "Koʻpi bilan {limit} ta belgi kiriting.",
-    bad_character: "Faqat shularni kiriting: harflar, raqamlar {separators}",
+    bad_character: "Ruxsat etilgan: harflar, raqamlar {separators}",
     bad_separator: "{separators} faqat harf yoki raqamlar orasida boʻlsin.",
     mixed_scripts: "Faqat bitta alifbo harflarini kiriting.",
     invisible_character: "Nomda koʻrinmas belgi bor. Uni qayta kiriting.",
@@ -67,7 +67,7 @@ export function word(element, state, result) {
   const custom = replacement(reason) ?? replacement(state);
   const template = custom ?? (lang === "en" ? message : MESSAGES[lang]?.[reason]) ?? MESSAGES[lang]?.[state] ?? "";
   /** @type {Record<string, string | undefined>} */
-  const values = { name, limit: limit?.toLocaleString(lang), separators: [...separators].join(" ") };
+  const values = { name, limit: limit?.toLocaleString(lang), separators: [...separators].join("\u00a0") };
   return {
     text: template.replace(/\{(name|limit|separators)\}/g, (_, key) => values[key] ?? ""),
     lang: custom ? page : lang,
