@@ -121,6 +121,8 @@ func (r *Registry) claim(l *store.Ledger, b *bid) (renamed bool, err error) {
 // maxLockWait is how long a bid waits for its key's lock before going on without.
 const maxLockWait = time.Second
 
+var errKeyLocked = errors.New("another bid has the key's lock")
+
 // contend calls write for a bid that may succeed, and refuses the others as
 // cheaply as it can: a crowd after one name shares its reads of the database, and
 // sends one writer at a time. fresh tells write that the key seems to have no row.
@@ -145,18 +147,18 @@ func (r *Registry) contend(ctx context.Context, b *bid, write func(fresh bool) e
 			}
 		}
 
-		unlock, locked := r.Cache.TryLock(b.key)
-		if locked || time.Since(start) > maxLockWait {
-			err := write(!row.Exists())
-			if locked {
-				unlock()
+		err := r.inTurn(ctx, b, func() error {
+			if unlock, locked := r.Cache.TryLock(b.key); locked {
+				defer unlock()
+			} else if time.Since(start) < maxLockWait {
+				return errKeyLocked
 			}
-			r.noteOutcome(b, err)
-			wait, again := errors.AsType[reopening](err)
-			if !again {
-				return err
-			}
+			return write(!row.Exists())
+		})
+		if wait, ok := errors.AsType[reopening](err); ok {
 			pause = time.Duration(wait)
+		} else if !errors.Is(err, errKeyLocked) {
+			return err
 		}
 
 		select {

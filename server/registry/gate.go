@@ -19,6 +19,11 @@ const (
 	// seat while any origin would still refuse their retry.
 	gateLease   = 500 * time.Millisecond
 	reopenDelay = gateLease + 250*time.Millisecond
+
+	// Seats are given one at a time, under the drop's lock. More bids than this in
+	// the database would only wait there, on connections that other writes need.
+	turnstileWidth = 2
+	turnstileWait  = 3 * time.Second
 )
 
 // A gate is a recent reading of a drop, from which a closed drop refuses a crowd
@@ -34,14 +39,17 @@ type gate struct {
 	settled   bool // whether seated was read twice at this version
 }
 
+func (g *gate) complete() bool { return int64(len(g.seated)) == g.drop.Taken }
+
 // now estimates the database's clock, erring on the late side.
 func (g *gate) now() store.Time { return g.clock.Add(time.Since(g.asked)) }
 
 func (g *gate) lapsed() bool { return g.nextLapse != 0 && g.nextLapse <= g.now() }
 
 type gates struct {
-	byDrop sync.Map // of *gate
-	reads  singleflight.Group
+	byDrop     sync.Map // of *gate
+	turnstiles sync.Map // of chan struct{}, by drop
+	reads      singleflight.Group
 }
 
 func (gs *gates) held(id string) *gate {
@@ -64,14 +72,37 @@ func (r *Registry) turnAway(ctx context.Context, b *bid) error {
 	if err != nil {
 		return err
 	}
-	complete := int64(len(g.seated)) == g.drop.Taken
-	if !complete || time.Since(g.asked) > gateLease || g.seated[b.Owner] || g.seated[b.FromHold] {
+	if !g.complete() || time.Since(g.asked) > gateLease || g.seated[b.Owner] || g.seated[b.FromHold] {
 		return nil
 	}
 	if refusal := closed(g.drop, g.now()); refusal != nil {
 		return refusal
 	}
 	return nil
+}
+
+// inTurn calls attempt, after a wait in line if the bid is for a seat. Those who
+// are still in line when the last seat goes never reach the database.
+func (r *Registry) inTurn(ctx context.Context, b *bid, attempt func() error) error {
+	if b.Drop == "" {
+		return attempt()
+	}
+	stored, _ := r.gates.turnstiles.LoadOrStore(b.Drop, make(chan struct{}, turnstileWidth))
+	turnstile := stored.(chan struct{})
+	select {
+	case turnstile <- struct{}{}:
+		defer func() { <-turnstile }()
+	case <-time.After(turnstileWait):
+		return store.ErrBusy
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := r.turnAway(ctx, b); err != nil {
+		return err
+	}
+	err := attempt()
+	r.noteOutcome(b, err)
+	return err
 }
 
 // noteOutcome drops a gate that a bid's outcome has shown to be out of date.
@@ -121,7 +152,7 @@ func (r *Registry) readGate(ctx context.Context, id string, last *gate) (g *gate
 	}
 	// On Citus the seats may show a commit a moment after the drop's row does.
 	g.settled = last != nil && last.seated != nil && last.drop.Version == g.drop.Version
-	if g.settled && last.settled {
+	if g.settled && last.settled && last.complete() {
 		g.seated, g.nextLapse = last.seated, last.nextLapse
 		return g, nil
 	}

@@ -29,10 +29,14 @@ func selectDrop(id, lock string, drop **Drop) statement {
 }
 
 // countSeats records that a drop has more seats taken, or fewer.
-func (s *Store) countSeats(id string, more int64) statement {
-	return query(`UPDATE dibs_drops SET taken = taken + $2, version = version + 1,
-		reopened_at = CASE WHEN taken >= capacity AND taken + $2 < capacity THEN `+s.sql.now+` ELSE reopened_at END
-		WHERE id = $1`, id, more)
+func (s *Store) countSeats(id string, more int64) []statement {
+	count := query(`UPDATE dibs_drops SET taken = taken + $2, version = version + 1 WHERE id = $1`, id, more)
+	if more >= 0 {
+		return []statement{count}
+	}
+	// A statement of its own reads the clock after any wait for the drop's lock.
+	return []statement{count, query(`UPDATE dibs_drops SET reopened_at = `+s.sql.statementStart+`
+		WHERE id = $1 AND taken < capacity AND taken - $2 >= capacity`, id, more)}
 }
 
 // Drop returns a drop, or nil if there is none, and the time just after reading it.

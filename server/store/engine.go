@@ -50,6 +50,9 @@ type dialect struct {
 	name string // of the folder of migrations
 	now  string // an expression for the clock, as a Time
 
+	// statementStart stands for now in an UPDATE, where Citus allows no other clock.
+	statementStart string
+
 	// Row locks are empty on SQLite, where a writer locks the whole file.
 	forUpdate, forShare, skipLocked string
 

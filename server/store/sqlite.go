@@ -19,7 +19,10 @@ import (
 var sqliteDialect = dialect{
 	name: "sqlite",
 	now:  `CAST(unixepoch('subsec') * 1000000 AS INTEGER)`,
-	in:   ` IN (SELECT value FROM json_each($1))`,
+
+	statementStart: `CAST(unixepoch('subsec') * 1000000 AS INTEGER)`,
+
+	in: ` IN (SELECT value FROM json_each($1))`,
 	insert: func(table, columns string, values ...any) statement {
 		fields := make([]string, len(values))
 		for i := range fields {

@@ -167,7 +167,7 @@ func (u *update) saveSeats() {
 		}
 	}
 	for _, drop := range slices.Sorted(maps.Keys(taken)) {
-		u.writes = append(u.writes, u.countSeats(drop, taken[drop]))
+		u.writes = append(u.writes, u.countSeats(drop, taken[drop])...)
 	}
 }
 
