@@ -6,22 +6,34 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// maxReplicaLag is how far behind a replica may be and still be asked.
-const maxReplicaLag = 1500 * time.Millisecond
+const (
+	// maxReplicaLag is how far behind a replica may be and still be asked.
+	maxReplicaLag = 1500 * time.Millisecond
+
+	// replicaTimeout is the longest that a check waits before asking the primary.
+	replicaTimeout = 250 * time.Millisecond
+)
 
 // ErrLagging means that the replica is not known to be current enough.
 var ErrLagging = errors.New("the replica is lagging")
 
+var errNotStandby = errors.New("it is not a standby")
+
 // Replica is a streaming standby of a Postgres Store.
 type Replica struct {
 	primary *Store
+	url     string
+
+	// These are set once, before current first is.
 	db      engine
 	lookups *batcher[string, Reading]
 
-	mark    walMark // the position that the replica is expected to reach next
-	current atomic.Pointer[walMark]
+	mark    walMark                 // the position that the replica is expected to reach next
+	current atomic.Pointer[walMark] // the last that it did reach, or nil after a failure
 }
 
 // A walMark is the primary's position in its log at one moment.
@@ -31,46 +43,61 @@ type walMark struct {
 	asked time.Time
 }
 
-// OpenReplica connects to a standby of s. It is not used until Follow has seen
-// it keep up.
+// OpenReplica returns a standby of s, which is not used until Follow has seen it
+// keep up. One that is down is no error, so that it cannot stop an origin starting.
 func (s *Store) OpenReplica(ctx context.Context, url string) (*Replica, error) {
 	if s.sql.name != postgresDialect.name || !IsPostgres(url) {
 		return nil, errors.New("a replica and its primary must both be postgres:// URLs")
 	}
-	db, err := openPostgres(url)
-	if err != nil {
+	if _, err := pgxpool.ParseConfig(url); err != nil {
 		return nil, fmt.Errorf("opening the replica: %w", err)
+	}
+	r := &Replica{primary: s, url: url}
+	if err := r.connect(ctx); errors.Is(err, errNotStandby) {
+		return nil, fmt.Errorf("opening the replica: %w", err)
+	}
+	return r, nil
+}
+
+func (r *Replica) connect(ctx context.Context) error {
+	db, err := openPostgres(r.url)
+	if err != nil {
+		return err
 	}
 	var standby bool
 	err = db.run(ctx, query(`SELECT pg_is_in_recovery()`).into(&standby))
 	if err == nil && !standby {
-		err = errors.New("it is not a standby")
+		err = errNotStandby
 	}
 	if err != nil {
 		db.close()
-		return nil, fmt.Errorf("opening the replica: %w", err)
+		return err
 	}
-	return &Replica{primary: s, db: db, lookups: newLookups(db)}, nil
+	r.db, r.lookups = db, newLookups(db)
+	r.lookups.timeout = replicaTimeout
+	return nil
 }
 
-// Close releases the connections.
-func (r *Replica) Close() { r.db.close() }
+// Close releases the connections. Follow must have returned.
+func (r *Replica) Close() {
+	if r.db != nil {
+		r.db.close()
+	}
+}
 
 // Follow measures the replica's lag. One goroutine calls it a few times a second.
 func (r *Replica) Follow(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if mark := r.mark; mark.lsn != "" {
-		var reached bool
-		err := r.db.run(ctx, query(`SELECT pg_is_in_recovery() AND pg_last_wal_replay_lsn() >= $1::text::pg_lsn`, mark.lsn).into(&reached))
-		if err != nil {
+		reached, err := r.reached(ctx, mark.lsn)
+		switch {
+		case err != nil:
 			r.current.Store(nil)
-			return fmt.Errorf("following the replica: %w", err)
-		}
-		if !reached {
-			if time.Since(mark.asked) > maxReplicaLag {
-				return ErrLagging
-			}
+			return err
+		case !reached && time.Since(mark.asked) > maxReplicaLag:
+			return ErrLagging
+		case !reached:
 			return nil
 		}
 		r.current.Store(&mark)
@@ -78,10 +105,33 @@ func (r *Replica) Follow(ctx context.Context) error {
 	next := walMark{asked: time.Now()}
 	err := r.primary.db.run(ctx, r.primary.clock(&next.at), query(`SELECT pg_current_wal_flush_lsn()::text`).into(&next.lsn))
 	if err != nil {
-		return fmt.Errorf("following the replica: %w", err)
+		return fmt.Errorf("reading the primary's position: %w", err)
 	}
 	r.mark = next
 	return nil
+}
+
+// reached reports whether the replica has replayed the primary's log up to lsn.
+func (r *Replica) reached(ctx context.Context, lsn string) (reached bool, err error) {
+	if r.db == nil {
+		if err := r.connect(ctx); err != nil {
+			return false, err
+		}
+	}
+	var standby bool
+	var id string
+	err = r.db.run(ctx,
+		query(`SELECT pg_is_in_recovery(), coalesce(pg_last_wal_replay_lsn() >= $1::text::pg_lsn, false)`, lsn).into(&standby, &reached),
+		query(`SELECT value FROM dibs_settings WHERE name = 'id'`).into(&id))
+	switch {
+	case err != nil:
+		return false, err
+	case !standby:
+		return false, errNotStandby
+	case id != r.primary.id:
+		return false, errors.New("it is a standby of another database")
+	}
+	return reached, nil
 }
 
 // Lookup reads a key. A row that exists did so on the primary at Reading.At or
@@ -92,6 +142,10 @@ func (r *Replica) Lookup(key string) (Reading, error) {
 		return Reading{}, ErrLagging
 	}
 	reading, err := r.lookups.do(key)
+	if err != nil {
+		// The next checks should not each wait for it too.
+		r.current.CompareAndSwap(current, nil)
+	}
 	reading.At = current.at
 	return reading, err
 }
