@@ -59,5 +59,6 @@ func StartOrigin(t T, database string, args ...string) *Origin {
 		return err
 	}
 	o.launch(t)
+	distributeOnce(t, database)
 	return o
 }

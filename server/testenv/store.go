@@ -20,6 +20,13 @@ func EachDatabase(t *testing.T, test func(t *testing.T, address string)) {
 		t.Parallel()
 		test(t, SharedPostgres().NewDatabase(t))
 	})
+	t.Run("citus", func(t *testing.T) {
+		if !HasCitus() {
+			t.Skip(NoCitus)
+		}
+		t.Parallel()
+		test(t, NewCitusDatabase(t))
+	})
 }
 
 // OpenStore opens a store until t ends.
@@ -28,6 +35,7 @@ func OpenStore(t T, address string, fold store.Fold) *store.Store {
 	s, err := store.Open(context.Background(), address, fold)
 	Check(t, err)
 	t.Cleanup(s.Close)
+	distributeOnce(t, address)
 	return s
 }
 
