@@ -101,14 +101,14 @@ func (r *Reader) Read() (Row, error) {
 	row, err := r.next()
 	row.Name, row.Owner = name.Trim(row.Name), strings.TrimSpace(row.Owner)
 	row.Fault = cmp.Or(row.Fault, Check(row.Name, row.Owner))
-	if row.Fault == "" && strings.Contains(row.Owner, "E+") && rounded.MatchString(row.Owner) {
+	if row.Fault == "" && strings.ContainsAny(row.Owner, ".+#") && mangled.MatchString(row.Owner) {
 		row.Fault = BadOwner
 	}
 	return row, err
 }
 
-// rounded matches what a spreadsheet leaves of a long numeric id.
-var rounded = regexp.MustCompile(`^\d([.,]\d+)?E\+\d\d$`)
+// mangled matches what spreadsheets and data frames leave of a numeric id.
+var mangled = regexp.MustCompile(`^(\d([.,]\d+)?[Ee]\+\d\d|\d+\.0|#N/A|#(REF|VALUE|DIV/0)!)$`)
 
 // Check returns why a name and its optional owner cannot be stored, if so.
 func Check(n, owner string) Fault {

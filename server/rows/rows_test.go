@@ -56,7 +56,7 @@ func read(t *testing.T, file string, o Options) string {
 func gzipped(s string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write([]byte(s))
+	_, _ = w.Write([]byte(s))
 	w.Close()
 	return b.String()
 }
@@ -181,7 +181,7 @@ func TestDoubtNamesTheFlagThatSettlesIt(t *testing.T) {
 		{file: "PK\x03\x04", want: "save it as CSV"},
 		{file: long[:len(long)-9], want: "cut short"},
 		{"id,who\n1,ann\n", Options{Column: "2"}, "--skip 1"},
-		{"id,name\n1,ann\n", Options{Column: "nmae"}, `"nmae" is not among`},
+		{"id,name\n1,ann\n", Options{Column: "nick"}, `"nick" is not among`},
 		{"id,name\n1,ann\n", Options{OwnerColumn: "uid"}, `"uid" is not among`},
 		{"1,ann\n", Options{Column: "3"}, "has 2 columns"},
 		{"ann\n", Options{OwnerColumn: "id"}, "only one column"},
@@ -221,7 +221,7 @@ func FuzzCSVIsHarmlessAndReadsBack(f *testing.F) {
 		f.Add(s, s)
 	}
 	f.Fuzz(func(t *testing.T, n, owner string) {
-		if Check(n, owner) != "" || n != strings.TrimSpace(n) || owner != strings.TrimSpace(owner) || rounded.MatchString(owner) ||
+		if Check(n, owner) != "" || n != strings.TrimSpace(n) || owner != strings.TrimSpace(owner) || mangled.MatchString(owner) ||
 			slices.Equal([]string{n, owner}, ExportHeader) {
 			return
 		}

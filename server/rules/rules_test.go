@@ -59,7 +59,7 @@ func TestBadRulesGetOneClearLine(t *testing.T) {
 		many = append(many, fmt.Sprintf(`"word%d"`, i))
 	}
 	for text, want := range map[string]string{
-		`min_lenght = 2`:            `unknown setting "min_lenght"`,
+		`min_len = 2`:               `unknown setting "min_len"`,
 		"[rules]\nunicode = true":   `unknown setting "rules"`,
 		`unicode = "yes"`:           "unicode must be true or false",
 		`reserved = "acme"`:         "reserved must be a list",

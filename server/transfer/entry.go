@@ -93,7 +93,7 @@ func newGroups(s *sorter, r *rejects) *groups {
 // next returns a group without entries at the end.
 func (gs *groups) next() (g group) {
 	for ; gs.ahead != ""; gs.ahead = <-gs.records {
-		if g.key != "" && !(strings.HasPrefix(gs.ahead, g.key) && gs.ahead[len(g.key)] == 0) {
+		if key, _, _ := strings.Cut(gs.ahead, "\x00"); g.entries != nil && key != g.key {
 			break
 		}
 		key, e := decode(gs.ahead)

@@ -35,7 +35,7 @@ serve. Exits with 1 if any row is rejected; the others are stored.`,
 		Example: `  dibs import names.txt
   dibs import users.csv --column username --owner-column id --dry-run --rejects rejects.csv
   psql app --csv -c 'SELECT username, id AS owner FROM users' | dibs import -
-  dibs import users.csv --sync --as-of 2026-03-01T12:00:00Z`,
+  dibs import users.csv --sync --as-of 10m`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := f.run(cmd, db, args[0])
@@ -52,7 +52,7 @@ serve. Exits with 1 if any row is rejected; the others are stored.`,
 	flags.StringVar(&f.rejects, "rejects", "", "write the rejected rows to this CSV `FILE`")
 	flags.BoolVar(&f.options.DryRun, "dry-run", false, "report what would happen, and change nothing")
 	flags.BoolVar(&f.options.Sync, "sync", false, "make the claimed names match the file, sparing changes since it was made")
-	flags.StringVar(&f.asOf, "as-of", "", "the `TIME` at which the file was made, in RFC 3339 (default: its modification time; for a pipe, now)")
+	flags.StringVar(&f.asOf, "as-of", "", "`WHEN` the file was made: an RFC 3339 time, or an age such as 10m (default: its modification time; for a pipe, now)")
 	flags.BoolVar(&f.options.Force, "force", false, "let --sync take away a large share of the names")
 	flags.DurationVar(&f.options.Cooldown, "cooldown", 168*time.Hour, "how long a name that --sync takes away is kept for its owner")
 	flags.StringVar(&f.layout.Format, "format", "", "list, csv, tsv, copy (the text form of COPY) or jsonl (default: detected)")
@@ -128,14 +128,6 @@ func (f *importFlags) run(cmd *cobra.Command, db *database, path string) error {
 
 // openFile also learns when the file was made. A pipe's size is -1.
 func (f *importFlags) openFile(path string) (file *os.File, size int64, err error) {
-	if f.asOf != "" {
-		if f.options.AsOf, err = time.Parse(time.RFC3339, f.asOf); err != nil {
-			return nil, 0, fmt.Errorf("--as-of %q is not a time such as 2026-03-01T12:00:00Z", f.asOf)
-		}
-		if time.Until(f.options.AsOf) > time.Minute {
-			return nil, 0, fmt.Errorf("--as-of %s is in the future; is its time zone right?", f.asOf)
-		}
-	}
 	if file = os.Stdin; path != "-" {
 		if file, err = os.Open(path); err != nil {
 			return nil, 0, err
@@ -146,8 +138,22 @@ func (f *importFlags) openFile(path string) (file *os.File, size int64, err erro
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		made, size = info.ModTime(), info.Size()
 	}
-	if f.asOf == "" {
-		f.options.AsOf = made
+	if f.options.AsOf = made; f.asOf != "" {
+		f.options.AsOf, err = parseAsOf(f.asOf)
 	}
-	return file, size, nil
+	return file, size, err
+}
+
+func parseAsOf(text string) (time.Time, error) {
+	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
+		return time.Now().Add(-ago), nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return t, fmt.Errorf("--as-of %q is neither a time such as 2026-03-01T12:00:00Z nor an age such as 10m", text)
+	}
+	if time.Until(t) > time.Minute {
+		return t, fmt.Errorf("--as-of %s is in the future; is its time zone right?", text)
+	}
+	return t, nil
 }
