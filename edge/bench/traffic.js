@@ -22,8 +22,8 @@ Gaps between keys are log-normal around 200 ms, so that a fifth pass the 300 ms 
 The same keys drive both sides at once:
   dibs   the widget's own Go logic, running from the first key with nothing cached, then the Worker in workerd;
   plain  one request after each 300 ms pause, from the third character on, with no cache.
-The edge starts cold, and all its fills count, the widget's files too. It is one isolate, standing for a tiered cache
-that collapses misses; independent caches would each repeat the fills. Sign-ups go straight to the origin, and count
+The edge starts cold, and all its fills count, the widget's files too. It is one isolate behind one cache of objects,
+standing for a tiered cache; independent caches would each repeat the fills. Sign-ups go straight to the origin, and count
 on neither side. Bytes are those of replies, headers included.
 `;
 
@@ -46,17 +46,19 @@ async function startMeter(target) {
 
 async function measure(origin, visitors, { signUps, spread }, seed) {
   const [dibs, plain] = [await startMeter(origin.url), await startMeter(origin.url)];
-  const edge = await startEdge({ ORIGIN_URL: dibs.url, EDGE_SECRET: origin.edgeSecret });
+  // One isolate has nobody to share a cache with, and Miniflare's would write each fill to disk.
+  const edge = await startEdge({ ORIGIN_URL: dibs.url, EDGE_SECRET: origin.edgeSecret }, { cacheAPI: false });
   try {
     const brotli = { "accept-encoding": "br" };
     const loader = await (await fetch(`${edge.url}/dibs.js`, { headers: brotli })).text();
     await edge.get(`/${loader.match(/widget\/\w+\/dibs\.wasm/)[0]}`, brotli);
     const flags = { edge: edge.url, plain: plain.url, origin: origin.url, key: origin.apiKey, names, seed, spread };
     Object.assign(flags, { visitors: 100 * seconds, rate: 100, "sign-ups": signUps });
-    const { stdout } = await run(
+    const { stdout, stderr } = await run(
       visitors,
       Object.entries(flags).map(([name, value]) => `-${name}=${value}`),
     );
+    if (stderr) process.stderr.write(stderr);
     return { dibs, plain, ...JSON.parse(stdout) };
   } finally {
     await Promise.all([edge.stop(), dibs.stop(), plain.stop()]);
@@ -78,9 +80,9 @@ try {
     const fewer = `${(plain.requests() / dibs.requests()).toFixed(2)}x`;
     row(scenario.label, attempts, ...requests, fewer, megabytes(plain), megabytes(dibs), faults);
   }
-  console.log(
-    "\nTarget: 2.5 times fewer requests. A fault is a failed request, or an attempt without the right verdict.",
-  );
+  console.log(`
+Target: 2.5 times fewer requests. Without pauses about 3 is the ceiling, since taken names must be asked about.
+A fault is a failed request or a wrong verdict. Faults void a row; a machine too busy to keep up causes them.`);
 } finally {
   await origin.stop();
 }

@@ -27,9 +27,9 @@ export async function send(base, path, { method = "GET", headers } = {}) {
 
 /**
  * Starts the Worker with the variables `env`. Its rate limit is on only with `limited`.
- * `plugins` are for esbuild, which here does the bundling that wrangler would.
+ * Without `cacheAPI` the data centre's cache keeps nothing. `plugins` are for esbuild, which here does the bundling that wrangler would.
  */
-export async function startEdge(env, { limited = false, plugins } = {}) {
+export async function startEdge(env, { limited = false, cacheAPI = true, plugins } = {}) {
   const wasm = join(edgeDir, "build/edge.wasm");
   if (!existsSync(wasm)) throw new Error(`${wasm} is missing: run ./build.sh edge`);
   const { outputFiles } = await build({
@@ -51,6 +51,7 @@ export async function startEdge(env, { limited = false, plugins } = {}) {
     ],
     bindings: env,
     ratelimits: Object.fromEntries(limited ? config.ratelimits.map(({ name, ...limit }) => [name, limit]) : []),
+    cacheAPI,
     cf: false,
     host: "127.0.0.1",
     inspectorPort: 0,

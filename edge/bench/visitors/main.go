@@ -96,8 +96,7 @@ func attempt(p *page, random *rand.Rand, wanted string, expected verdict.Status)
 		time.Sleep(gap)
 	}
 	if shown := p.verdictOn(wanted); shown != expected {
-		faults.Add(1)
-		log.Printf("%s: %q, want %q", wanted, shown, expected)
+		fault("%s: %q, want %q", wanted, shown, expected)
 	}
 }
 
@@ -121,17 +120,22 @@ func send(method, url, body string) ([]byte, time.Duration) {
 	}
 	reply, err := client.Do(request)
 	if err != nil {
-		faults.Add(1)
-		log.Print(err)
+		fault("%v", err)
 		return nil, 0
 	}
 	defer reply.Body.Close()
 	data, err := io.ReadAll(reply.Body)
 	if err != nil || reply.StatusCode != http.StatusOK {
-		faults.Add(1)
-		log.Printf("%s: %s %v", url, reply.Status, err)
+		fault("%s: %s %.200q %v", url, reply.Status, data, err)
 		return nil, 0
 	}
 	age, _ := strconv.Atoi(reply.Header.Get("Age")) // none means zero
 	return data, time.Duration(age) * time.Second
+}
+
+// fault counts a fault, and describes the first few.
+func fault(format string, args ...any) {
+	if faults.Add(1) <= 5 {
+		log.Printf(format, args...)
+	}
 }

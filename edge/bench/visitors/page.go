@@ -66,7 +66,7 @@ func (p *page) After(d time.Duration, then func()) func() {
 func (p *page) Get(path string, then func([]byte, time.Duration)) func() {
 	var body []byte
 	var age time.Duration
-	return p.later(func() { body, age = send(http.MethodGet, *edgeURL+path, "") }, func() { then(body, age) })
+	return p.later(func() { body, age = snapshotPart(path) }, func() { then(body, age) })
 }
 
 func (p *page) Ask(name string, suggestions int, then func(verdict.Verdict)) func() {
@@ -75,4 +75,20 @@ func (p *page) Ask(name string, suggestions int, then func(verdict.Verdict)) fun
 		body, _ := send(http.MethodGet, *edgeURL+checkPath(name, suggestions), "")
 		_ = json.Unmarshal(body, &v) // a failure leaves it unknown
 	}, func() { then(v) })
+}
+
+// objects are the pages and tiles that the Worker has served. On Cloudflare the
+// tiered cache repeats those without running it, and here that leaves the CPU
+// for the requests that can reach the origin.
+var objects sync.Map
+
+func snapshotPart(path string) ([]byte, time.Duration) {
+	if body, ok := objects.Load(path); ok {
+		return body.([]byte), 0
+	}
+	body, age := send(http.MethodGet, *edgeURL+path, "")
+	if body != nil && path != "/v1/snapshot" {
+		objects.Store(path, body)
+	}
+	return body, age
 }
