@@ -93,7 +93,7 @@ func (s *Server) Handler(surface Surface) http.Handler {
 	route("/readyz", open, methods{"GET": s.ready})
 	route("/openapi.yaml", s.public, methods{"GET": document})
 
-	drops := methods{}
+	drops := methods{"GET": s.public(s.drop), "OPTIONS": s.public(s.drop)}
 	if surface&Public != 0 {
 		route("/v1/check", s.public, methods{"GET": s.check})
 		route("/v1/snapshot", s.public, methods{"GET": s.head})
@@ -101,7 +101,6 @@ func (s *Server) Handler(surface Surface) http.Handler {
 		widget := web.Handler(s.olderWidget)
 		mux.Handle("/dibs.js", widget)
 		mux.Handle("/widget/", widget)
-		drops["OPTIONS"] = s.public(nil)
 	}
 	if surface&Public != 0 && s.config.Demo {
 		mux.Handle("/{$}", web.Demo())
@@ -114,10 +113,9 @@ func (s *Server) Handler(surface Surface) http.Handler {
 		route("/v1/owners/{owner}/hold", s.private, methods{"PUT": s.hold, "DELETE": s.dropHold})
 		route("/v1/names", s.private, methods{"GET": s.name, "DELETE": s.free})
 		route("/v1/reserved", s.private, methods{"PUT": s.reserve, "DELETE": s.reserve})
-		mux.Handle("GET /metrics", s.metrics.handler)
+		route("/metrics", open, methods{"GET": s.metrics.serve})
 		drops["PUT"] = s.private(s.setDrop)
 	}
-	drops["GET"] = s.public(s.drop)
 	route("/v1/drops/{drop}", open, drops)
 	return mux
 }

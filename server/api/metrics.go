@@ -57,6 +57,11 @@ func newMetrics(r *registry.Registry) *metrics {
 	}
 }
 
+func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
+	m.handler.ServeHTTP(w, r)
+	return nil
+}
+
 // route returns the function that records one request to a route.
 func (m *metrics) route(route string) func(code string, took time.Duration) {
 	ok, duration := m.requests.WithLabelValues(route, "ok"), m.durations.WithLabelValues(route)

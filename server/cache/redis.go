@@ -14,15 +14,13 @@ import (
 	"github.com/redis/rueidis"
 )
 
-// timeout is the longest that a request waits for Redis.
-const timeout = 150 * time.Millisecond
-
 // redis is a connection that is switched off by its first failure, so that
 // requests do not each wait out a timeout, and on again by revive. A nil *redis
 // is always off.
 type redis struct {
 	options rueidis.ClientOption
 	prefix  string
+	timeout time.Duration // the longest that a request waits
 	log     *slog.Logger
 
 	client rueidis.Client // written only while off
@@ -48,7 +46,7 @@ func newRedis(address, prefix string, log *slog.Logger) (*redis, error) {
 	options.Dialer.Timeout = time.Second
 	options.ConnWriteTimeout = 2 * time.Second
 	options.ClusterOption.ShardsRefreshInterval = 2 * time.Second
-	return &redis{options: options, prefix: prefix, log: log}, nil
+	return &redis{options: options, prefix: prefix, timeout: 150 * time.Millisecond, log: log}, nil
 }
 
 func (r *redis) current() rueidis.Client {
@@ -65,7 +63,7 @@ func (r *redis) try(call func(context.Context, rueidis.Client) error) bool {
 	if client == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), r.timeout)
 	defer cancel()
 	err := call(ctx, client)
 	if err == nil || rueidis.IsRedisNil(err) {
@@ -103,7 +101,7 @@ func (r *redis) probe(ctx context.Context) error {
 		}
 		r.client = client
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	var writes rueidis.Commands
 	for i := range 32 {

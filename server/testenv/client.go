@@ -18,6 +18,9 @@ var httpClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transp
 type Client struct {
 	URL    string
 	Header http.Header // more headers, or another Authorization
+
+	// Inspect, if set, sees every reply, and may reject it.
+	Inspect func(*http.Request, Reply) error
 }
 
 // Reply is a whole response.
@@ -42,7 +45,11 @@ func (c Client) Try(method, path, body string) (Reply, error) {
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
-	return Reply{Status: response.StatusCode, Header: response.Header, Body: data}, err
+	reply := Reply{Status: response.StatusCode, Header: response.Header, Body: data}
+	if err == nil && c.Inspect != nil {
+		err = c.Inspect(request, reply)
+	}
+	return reply, err
 }
 
 // Do is Try for a request that must get some reply.

@@ -10,8 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -99,10 +99,9 @@ func TempDir(t T) string {
 }
 
 // Root returns the repository's top folder.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+var Root = sync.OnceValue(func() string {
+	return filepath.Dir(strings.TrimSpace(Output(&process, exec.Command("go", "env", "GOMOD"))))
+})
 
 var ports sync.Map
 

@@ -1,30 +1,35 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"sync"
+	"fmt"
 
 	"github.com/dibs/dibs/server/namegen"
-	"github.com/dibs/dibs/server/publish"
+	"github.com/dibs/dibs/server/rows"
 	"github.com/dibs/dibs/server/rules"
 	"github.com/dibs/dibs/server/store"
+	"github.com/dibs/dibs/server/transfer"
 )
 
 const demoNames = 100_000
 
-// seedDemo fills a database that has never had a snapshot with generated names.
+// seedDemo imports generated names into a database that has never had a snapshot.
 func seedDemo(ctx context.Context, s *store.Store, r *rules.Rules) error {
 	if head, err := s.Head(ctx); err != nil || head.Root != 0 {
 		return err
 	}
-	var wg sync.WaitGroup
-	for w := range uint64(1000) {
-		wg.Go(func() {
-			for i := w; i < demoNames; i += 1000 {
-				_, _ = s.InsertFresh(r.Key(namegen.Name(i)), namegen.Name(i), "user-"+namegen.Name(i))
-			}
-		})
+	var list bytes.Buffer
+	for i := range uint64(demoNames) {
+		fmt.Fprintln(&list, namegen.Name(i))
 	}
-	wg.Wait()
-	return publish.New(s).Flush(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	in, err := transfer.Read(ctx, &list, rows.Options{Format: "list", NoHeader: true}, r)
+	if err != nil {
+		return err
+	}
+	// Under another fold some generated names collide, which does a demo no harm.
+	_, err = in.Store(ctx, s, transfer.Options{Reject: func(transfer.Reject) error { return nil }})
+	return err
 }

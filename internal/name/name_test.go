@@ -1,0 +1,75 @@
+package name_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dibs/dibs/internal/name"
+)
+
+func ExampleRules_Key() {
+	rules := name.Default()
+	fmt.Println(rules.Key("Lark_70"))
+	rules.IgnoreSeparators, rules.FoldLookalikes = true, true
+	fmt.Println(rules.Key("Iark_70"))
+	// Output:
+	// lark_70
+	// lark7o
+}
+
+func TestJudge(t *testing.T) {
+	rules := name.Default()
+	rules.BlockedWords = []string{"spam"}
+	for n, want := range map[string]string{
+		"otter": "", "O.t-t_3r": "", "123": "", strings.Repeat("a", 30): "",
+		"": "too_short", "ab": "too_short", strings.Repeat("a", 31): "too_long",
+		"ot ter": "bad_character", "ot@er": "bad_character", "ot[er": "bad_character", "öttér": "bad_character", "a\x00b": "bad_character",
+		"_otter": "bad_separator", "otter.": "bad_separator", "ot-_ter": "bad_separator",
+		"NoSPAMhere": "blocked_word",
+	} {
+		var got string
+		if v := rules.Judge(n); v != nil {
+			got = v.Reason
+		}
+		if got != want {
+			t.Errorf("Judge(%q) = %q, want %q", n, got, want)
+		}
+	}
+}
+
+func TestVariantsAreLegalEvenAtTheLengthLimit(t *testing.T) {
+	rules := name.Default()
+	for _, n := range []string{"otter", "Otter27", "007", "a.b", strings.Repeat("ab.", 9) + "abc"} {
+		variants := rules.Variants(n)
+		if len(variants) < 10 || slices.Contains(variants, n) {
+			t.Errorf("Variants(%q) = %q", n, variants)
+		}
+		for _, variant := range variants {
+			if v := rules.Judge(variant); v != nil {
+				t.Errorf("Variants(%q) has %q, which is %s", n, variant, v.Reason)
+			}
+		}
+	}
+}
+
+func FuzzKey(f *testing.F) {
+	f.Add("Ot_ter10", true, true)
+	f.Add("___", true, false)
+	f.Add("IRIS\xff", false, true)
+	f.Fuzz(func(t *testing.T, n string, ignoreSeparators, foldLookalikes bool) {
+		rules := name.Default()
+		rules.IgnoreSeparators, rules.FoldLookalikes = ignoreSeparators, foldLookalikes
+		key := rules.Key(n)
+		if (key == "") != (n == "") || rules.Key(key) != key {
+			t.Fatalf("Key(%q) = %q, whose key is %q", n, key, rules.Key(key))
+		}
+		if name.IsASCII(n) && rules.Key(strings.ToUpper(n)) != key {
+			t.Fatalf("%q has another key in upper case", n)
+		}
+		if rules.Judge(n) == nil && len(rules.Variants(n)) == 0 {
+			t.Fatalf("%q has no variants", n)
+		}
+	})
+}

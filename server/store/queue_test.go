@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestBatcherSharesWorkAndShedsTheRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release, batches := make(chan struct{}), 0
+		b := &batcher[int, int]{workers: 1, timeout: time.Second, work: func(_ context.Context, in []int) ([]int, error) {
+			<-release
+			batches++
+			return in, nil
+		}}
+		var callers sync.WaitGroup
+		for i := range 1 + maxWaiting {
+			callers.Go(func() {
+				if out, err := b.do(i); out != i || err != nil {
+					t.Errorf("caller %d got %d, %v", i, out, err)
+				}
+			})
+			if i == 0 {
+				synctest.Wait() // the first is being served, and nobody may join it
+			}
+		}
+		synctest.Wait()
+		if _, err := b.do(-1); !errors.Is(err, ErrBusy) {
+			t.Errorf("past the limit: %v", err)
+		}
+		close(release)
+		callers.Wait()
+		if want := 1 + maxWaiting/maxBatch; batches != want {
+			t.Errorf("%d batches, want %d", batches, want)
+		}
+	})
+}
+
+func TestLaneRefusesThoseWhoWouldWaitTooLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, release := newLane(1, time.Second), make(chan struct{})
+		go func() { _ = l.do(t.Context(), func(context.Context) error { <-release; return nil }) }()
+		synctest.Wait()
+		if err := l.do(t.Context(), func(context.Context) error { return nil }); !errors.Is(err, ErrBusy) {
+			t.Errorf("behind a stuck caller: %v", err)
+		}
+		close(release)
+		if err := l.do(t.Context(), func(context.Context) error { return nil }); err != nil {
+			t.Errorf("afterwards: %v", err)
+		}
+	})
+}
