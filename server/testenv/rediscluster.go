@@ -11,7 +11,7 @@ type RedisCluster struct {
 	Nodes []*Redis // those that began as primaries first
 }
 
-// StartRedisCluster returns once every replica could take over.
+// StartRedisCluster starts a new cluster, and Awaits it.
 func StartRedisCluster(t T) *RedisCluster {
 	t.Helper()
 	var c RedisCluster
@@ -22,7 +22,13 @@ func StartRedisCluster(t T) *RedisCluster {
 		c.Nodes, create = append(c.Nodes, node), append(create, node.Address)
 	}
 	Output(t, exec.Command(Find(t, "redis-cli", "redis-server"), append(create, "--cluster-replicas", "1", "--cluster-yes")...))
+	c.Await(t)
+	return &c
+}
 
+// Await waits until all six nodes are up and every replica could take over.
+func (c *RedisCluster) Await(t T) {
+	t.Helper()
 	Eventually(t, "the Redis Cluster", func() error {
 		replicas := 0
 		for _, node := range c.Nodes {
@@ -30,7 +36,7 @@ func StartRedisCluster(t T) *RedisCluster {
 				return fmt.Errorf("%s reports:\n%s", node.Address, info)
 			}
 			// A primary votes only for a node that it knows to be a replica.
-			if nodes := node.Do("CLUSTER", "NODES"); strings.Count(nodes, "slave") != 3 {
+			if nodes := node.Do("CLUSTER", "NODES"); strings.Count(nodes, "slave") != 3 || strings.Contains(nodes, "fail") {
 				return fmt.Errorf("%s knows:\n%s", node.Address, nodes)
 			}
 			if strings.Contains(node.Do("INFO", "replication"), "master_link_status:up") {
@@ -42,7 +48,6 @@ func StartRedisCluster(t T) *RedisCluster {
 		}
 		return nil
 	})
-	return &c
 }
 
 // IsPrimary reports whether a running node is a primary now.
