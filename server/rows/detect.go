@@ -20,7 +20,7 @@ func detect(sample []Line, o Options) (*table, error) {
 		}
 		return &table{columns: 1, owners: -1, literal: true}, nil
 	}
-	if !slices.ContainsFunc(sample, func(l Line) bool { return !l.blank() }) && len(sample) < sampleLines {
+	if !slices.ContainsFunc(sample, func(l Line) bool { return !l.blank() }) {
 		return &table{columns: 1, owners: -1}, nil
 	}
 	if t, err := detectDrawn(sample, o); t != nil || err != nil {

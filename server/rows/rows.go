@@ -68,8 +68,10 @@ type Reader struct {
 // NewReader works out the layout of text, and returns a reader of its rows.
 func NewReader(text *Text, o Options) (*Reader, error) {
 	for range o.Skip {
-		if _, err := text.Next(); err != nil {
-			return nil, fmt.Errorf("skipping %d lines: %w", o.Skip, err)
+		if _, err := text.Next(); isEOF(err) {
+			return nil, fmt.Errorf("--skip is %d, but the file has fewer lines", o.Skip)
+		} else if err != nil {
+			return nil, err
 		}
 	}
 	sample, err := text.Peek()

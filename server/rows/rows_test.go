@@ -82,7 +82,7 @@ func TestEveryFormOfOneTable(t *testing.T) {
 		"tabs":             {file: with(",", "\t")},
 		"padded":           {file: with(",", " , ")},
 		"trailing commas":  {file: with("\n", ",,\n")},
-		"empty rows":       {file: "\n" + with("\n", "\n\n,\n")},
+		"empty rows":       {file: strings.Repeat("\n", 300) + with("\n", "\n\n,\n")},
 		"sep line":         {file: "sep=:\n" + with(",", ":")},
 		"title":            {file: "Our users, as of May\n\n" + clean},
 		"padded title":     {file: "Users,\nUser,\n" + clean},

@@ -155,15 +155,20 @@ func (t *Text) Next() (Line, error) {
 
 // Peek returns the next few hundred lines without using them up.
 func (t *Text) Peek() ([]Line, error) {
-	for size := 0; len(t.ahead) < sampleLines && size < maxRowBytes; {
-		line, err := t.scan()
-		if isEOF(err) {
-			break
-		} else if err != nil {
-			return nil, err
+	const overhead = 32 // so that endless blank lines end the sample too
+	for i, filled, size := 0, 0, 0; filled < sampleLines && size < maxRowBytes; i++ {
+		if i == len(t.ahead) {
+			line, err := t.scan()
+			if isEOF(err) {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			t.ahead = append(t.ahead, line)
 		}
-		t.ahead = append(t.ahead, line)
-		size += len(line.Text)
+		if size += len(t.ahead[i].Text) + overhead; !t.ahead[i].blank() {
+			filled++
+		}
 	}
 	return t.ahead, nil
 }

@@ -60,7 +60,7 @@ func (w *writer) settle(g group, l ledger, now store.Time) settlement {
 	}
 
 	if s.changed = *n != before; s.changed && (winner != nil || !before.Exists()) {
-		n.ChangedAt = cmp.Or(cmp.Or(winner, &entries[0]).changedAt, max(n.ChangedAt, w.asOf))
+		n.ChangedAt = cmp.Or(cmp.Or(winner, &entries[0]).changedAt, max(n.ChangedAt, w.stamp()))
 	}
 	return s
 }

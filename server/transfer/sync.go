@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dibs/dibs/server/rows"
 	"github.com/dibs/dibs/server/store"
@@ -14,6 +15,10 @@ import (
 const maxCooling = 3
 
 func (w *writer) isNewer(n *store.Name) bool { return n.ChangedAt > w.asOf }
+
+// stamp is the ChangedAt of a row that comes from the file. Each run converts
+// the file's time anew, and the margin keeps a rerun from finding such a row newer.
+func (w *writer) stamp() store.Time { return w.asOf.Add(-500 * time.Millisecond) }
 
 // survey walks the file and the store side by side, writing nothing, to find the
 // claims that a sync would take away. It uses up entries, and returns a copy.
@@ -95,7 +100,7 @@ func (w *writer) removeStale(ctx context.Context, stale *sorter) error {
 
 // release lets a name cool for its owner, so that a mistaken sync can be undone.
 func (w *writer) release(n *store.Name, l ledger, now store.Time) {
-	n.ChangedAt = w.asOf
+	n.ChangedAt = w.stamp()
 	if w.Cooldown == 0 {
 		n.Vacate()
 		return
