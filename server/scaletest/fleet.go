@@ -9,6 +9,8 @@ import (
 	"github.com/dibs/dibs/server/testenv"
 )
 
+const shutdownDelay = "3s"
+
 // A Fleet is three origins behind HAProxy, started as compose.yaml starts them.
 type Fleet struct {
 	Database string
@@ -29,7 +31,7 @@ func StartFleet(t testenv.T, database string, args ...string) *Fleet {
 	var upstreams [3]testenv.Upstream
 	for i := range f.Origins {
 		private := testenv.FreeAddress(t)
-		flags := []string{"--private-listen", private, "--trusted-proxy", "127.0.0.1", "--shutdown-delay", "3s"}
+		flags := []string{"--private-listen", private, "--trusted-proxy", "127.0.0.1", "--shutdown-delay", shutdownDelay}
 		origin := testenv.StartOrigin(t, database, append(flags, args...)...)
 		f.Origins[i] = Origin{Origin: origin, Private: testenv.Client{URL: "http://" + private}}
 		upstreams[i] = testenv.Upstream{Public: origin.Address, Private: private}
