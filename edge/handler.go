@@ -9,26 +9,20 @@ import (
 	"time"
 
 	"github.com/dibs/dibs/internal/name"
-	"github.com/dibs/dibs/internal/snapshot"
 	"github.com/dibs/dibs/internal/verdict"
 )
-
-// heldObjects keeps about 8 MB of decoded tiles, which is some three million names.
-const heldObjects = 1024
 
 // Handler answers checks. It is safe for concurrent use.
 type Handler struct {
 	origin Origin
 	now    func() time.Time
-	filter *snapshot.Reader
+	filter *filter
 	taken  *takenCache
 }
 
 // NewHandler returns a Handler that asks origin and reads the time from now.
 func NewHandler(origin Origin, now func() time.Time) *Handler {
-	h := &Handler{origin: origin, now: now, taken: newTakenCache()}
-	h.filter = snapshot.NewReader(h.object, now, heldObjects)
-	return h
+	return &Handler{origin: origin, now: now, filter: newFilter(origin, now), taken: newTakenCache()}
 }
 
 // ServeHTTP answers the check in the request's query.
@@ -44,11 +38,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // check asks each layer in turn. A layer in doubt leaves the answer to the next.
 func (h *Handler) check(ctx context.Context, q question) *Reply {
 	// Only the origin has the Unicode tables that other names need.
-	if view := h.view(ctx); view != nil && name.IsASCII(q.name) {
+	if view := h.filter.view(ctx); view != nil && name.IsASCII(q.name) {
 		if refusal := view.Rules.Judge(q.name); refusal != nil {
 			return verdictReply(*refusal)
 		}
-		if absent, err := h.filter.Absent(ctx, view, view.Rules.Key(q.name)); absent && err == nil {
+		if h.filter.absent(ctx, view, view.Rules.Key(q.name)) {
 			return verdictReply(verdict.Of(q.name, verdict.Available, verdict.EdgeFilter))
 		}
 	}

@@ -27,6 +27,7 @@ type site struct {
 	replies map[string]*edge.Reply
 	tile    string   // the path of the snapshot's one object
 	checks  []string // the checks that reached it
+	fills   int      // how often it was asked for the tile
 }
 
 func newSite() *site {
@@ -47,6 +48,9 @@ func (s *site) publish(tile []byte) {
 func (s *site) Get(_ context.Context, path string) *edge.Reply {
 	if strings.HasPrefix(path, "/v1/check") {
 		s.checks = append(s.checks, path)
+	}
+	if path == s.tile {
+		s.fills++
 	}
 	if reply, ok := s.replies[path]; ok {
 		return reply
@@ -145,6 +149,17 @@ func TestDoubtGoesToTheOrigin(t *testing.T) {
 			s.check(t, "name=marlo").want(t, verdict.Taken, verdict.Database, twoSeconds)
 		})
 	}
+}
+
+func TestAnEarlierTileSavesAFillButProvesNothing(t *testing.T) {
+	s := newSite()
+	s.check(t, "name=marlo").want(t, verdict.Available, verdict.EdgeFilter, noStore)
+	s.publish(snapshot.NewTile(snapshot.Range{}, []string{"marlo", "otter"}).Encode(2))
+	s.check(t, "name=otter").want(t, verdict.Taken, verdict.Database, twoSeconds)
+	if s.fills != 1 {
+		t.Errorf("%d tiles were fetched, want only the first", s.fills)
+	}
+	s.check(t, "name=marlo").want(t, verdict.Taken, verdict.Database, twoSeconds)
 }
 
 func TestStaleRulesDoNotJudge(t *testing.T) {

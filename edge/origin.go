@@ -3,11 +3,9 @@ package edge
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"time"
 
-	"github.com/dibs/dibs/internal/snapshot"
 	"github.com/dibs/dibs/internal/verdict"
 )
 
@@ -19,30 +17,6 @@ type Origin interface {
 	// Get may instead end the calling goroutine, to have the request served anew
 	// when the reply has come. So nothing may be left half done across a call.
 	Get(ctx context.Context, path string) *Reply
-}
-
-var errNoObject = errors.New("the origin did not serve the object")
-
-// view returns the current snapshot, or nil if there is none to be trusted.
-func (h *Handler) view(ctx context.Context) *snapshot.View {
-	reply := h.origin.Get(ctx, "/v1/snapshot")
-	if reply.Status != http.StatusOK {
-		return nil
-	}
-	view, err := snapshot.Received(reply.Body, reply.Asked, reply.Age)
-	if err != nil || view.Trust(h.now()) != nil {
-		return nil
-	}
-	return view
-}
-
-// object is the filter's snapshot.Fetch.
-func (h *Handler) object(ctx context.Context, id snapshot.ID) ([]byte, error) {
-	reply := h.origin.Get(ctx, "/v1/snapshot/"+id.String())
-	if reply.Status != http.StatusOK {
-		return nil, errNoObject
-	}
-	return reply.Body, nil
 }
 
 // ask puts q to the origin, and remembers the answer if it is "not available".

@@ -1,0 +1,75 @@
+package edge
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/dibs/dibs/internal/snapshot"
+)
+
+const (
+	heldObjects = 1024 // about 8 MB of decoded tiles, or three million names
+	heldViews   = 8    // a new head comes once a second, and is trusted for about this many
+)
+
+var errNoObject = errors.New("the origin did not serve the object")
+
+// filter reads the origin's snapshot.
+type filter struct {
+	origin Origin
+	now    func() time.Time
+	reader *snapshot.Reader
+	recent *lru.Cache[snapshot.ID, *snapshot.View] // by root
+}
+
+func newFilter(origin Origin, now func() time.Time) *filter {
+	f := &filter{origin: origin, now: now}
+	f.reader = snapshot.NewReader(f.fetch, now, heldObjects)
+	f.recent, _ = lru.New[snapshot.ID, *snapshot.View](heldViews) // fails only for a size below 1
+	return f
+}
+
+// view returns the current snapshot, or nil if there is none to be trusted.
+func (f *filter) view(ctx context.Context) *snapshot.View {
+	reply := f.origin.Get(ctx, "/v1/snapshot")
+	if reply.Status != http.StatusOK {
+		return nil
+	}
+	view, err := snapshot.Received(reply.Body, reply.Asked, reply.Age)
+	if err != nil || view.Trust(f.now()) != nil {
+		return nil
+	}
+	f.recent.Add(view.Root, view)
+	return view
+}
+
+// absent reports whether view proves that key is free.
+func (f *filter) absent(ctx context.Context, view *snapshot.View, key string) bool {
+	absent, err := f.reader.AbsentNow(view, key)
+	// Sign-ups keep replacing tiles. If an earlier one had the key, fetching the
+	// new one would only delay the question to the origin, and add to its load.
+	if errors.Is(err, snapshot.ErrNotHeld) && !f.recentlyHad(key) {
+		absent, err = f.reader.Absent(ctx, view, key)
+	}
+	return absent && err == nil
+}
+
+func (f *filter) recentlyHad(key string) bool {
+	return slices.ContainsFunc(f.recent.Values(), func(view *snapshot.View) bool {
+		absent, err := f.reader.AbsentNow(view, key)
+		return !absent && err == nil
+	})
+}
+
+func (f *filter) fetch(ctx context.Context, id snapshot.ID) ([]byte, error) {
+	reply := f.origin.Get(ctx, "/v1/snapshot/"+id.String())
+	if reply.Status != http.StatusOK {
+		return nil, errNoObject
+	}
+	return reply.Body, nil
+}
