@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	codes "modernc.org/sqlite/lib"
 )
 
 // ErrRaced means that a row which InsertNew was to add has appeared meanwhile.
@@ -138,15 +140,15 @@ func (s *Store) InsertNew(ctx context.Context, names []*Name) error {
 		err := t.run(ctx, append(slices.Clone(s.sql.watchdog),
 			query(`SELECT id FROM dibs_head WHERE id = 1 AND root = 0`+s.sql.forShare).into(&unpublished))...)
 		if err == nil && len(owned) > 0 {
-			err = s.copyIn(ctx, t, "dibs_owners", "owner, keys, expires_at", ownerValues...)
+			err = copyIn(ctx, t, "dibs_owners", "owner, keys, expires_at", ownerValues...)
 		}
 		if err == nil {
-			err = s.copyIn(ctx, t, "dibs_names", nameColumns, nameValues...)
+			err = copyIn(ctx, t, "dibs_names", nameColumns, nameValues...)
 		}
 		if err == nil && unpublished == 0 {
 			var now Time
 			if err = t.run(ctx, s.clock(&now)); err == nil {
-				err = s.copyIn(ctx, t, "dibs_outbox", "key, queued_at", keys, slices.Repeat([]int64{int64(now)}, len(keys)))
+				err = copyIn(ctx, t, "dibs_outbox", "key, queued_at", keys, slices.Repeat([]int64{int64(now)}, len(keys)))
 			}
 		}
 		if err != nil {
@@ -170,15 +172,18 @@ func column[T any](names []*Name, field func(*Name) T) []T {
 	return values
 }
 
-// copyIn is dialect.insert, but by COPY on Postgres. The first column is text,
-// and no text has control characters.
-func (s *Store) copyIn(ctx context.Context, t tx, table, columns string, values ...any) error {
-	pg, ok := t.(*postgresTx)
-	if !ok {
-		return t.run(ctx, s.sql.insert(table, columns, values...))
+// copyIn adds rows by each engine's quickest way, in place of dialect.insert. The
+// first column is text, and no text has control characters.
+func copyIn(ctx context.Context, t tx, table, columns string, values ...any) error {
+	if pg, ok := t.(*postgresTx); ok {
+		return pg.copyIn(ctx, table, columns, values)
 	}
+	return t.(sqliteTx).copyIn(table, columns, values)
+}
+
+func (t *postgresTx) copyIn(ctx context.Context, table, columns string, values []any) error {
 	count := len(values[0].([]string))
-	text := make([]byte, 0, 16*count*len(values))
+	text := make([]byte, 0, 12*count*len(values))
 	for row := range count {
 		for _, column := range values {
 			switch column := column.(type) {
@@ -191,8 +196,26 @@ func (s *Store) copyIn(ctx context.Context, t tx, table, columns string, values 
 		}
 		text[len(text)-1] = '\n'
 	}
-	_, err := pg.conn.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(text), `COPY `+table+` (`+columns+`) FROM STDIN`)
+	_, err := t.conn.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(text), `COPY `+table+` (`+columns+`) FROM STDIN`)
 	return postgresError(err)
+}
+
+// copyIn takes no context, for which the driver would start a goroutine a row.
+// The transaction's own context still ends it.
+func (t sqliteTx) copyIn(table, columns string, values []any) error {
+	insert, err := t.tx.Prepare(`INSERT INTO ` + table + ` (` + columns + `) VALUES (?` + strings.Repeat(`, ?`, len(values)-1) + `)`)
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for _, row := range transpose(values) {
+		if _, err := insert.Exec(row...); sqliteCode(err) == codes.SQLITE_CONSTRAINT_PRIMARYKEY {
+			return errConflict
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A Dump receives rows from Store.Dump. A table whose function is nil is not read.

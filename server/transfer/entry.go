@@ -105,3 +105,13 @@ func (gs *groups) next() (g group) {
 	}
 	return g
 }
+
+// batch returns the next groups, with about size entries in all.
+func (gs *groups) batch(size int) []group {
+	batch := make([]group, 0, size)
+	for size > 0 && gs.ahead != "" {
+		g := gs.next()
+		batch, size = append(batch, g), size-len(g.entries)
+	}
+	return batch
+}

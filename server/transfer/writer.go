@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	batchKeys  = 4000 // read, and if new added, at a time
-	lockedKeys = 100  // changed in one transaction, each under its own lock
+	batchRows     = 4000 // read, and if new added, at a time
+	joinedBatches = 8    // added to a batch while no origin can be kept waiting
+	lockedKeys    = 100  // changed in one transaction, each under its own lock
 
 	// An import publishes by itself from publishAge on, in case no origin is
 	// running, and waits while the snapshot is older than pauseAge.
@@ -32,26 +33,18 @@ type writer struct {
 	// ownersAreNew saves a first load from looking owners up. If it is wrong, the
 	// unique key says so.
 	ownersAreNew bool
+
+	unserved bool // there was no snapshot after the last write, and so no origin
 }
 
 func (w *writer) storeEntries(ctx context.Context, entries *sorter) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	batches := make(chan []group, 1)
+	batches := make(chan []group, joinedBatches)
 	go func() {
 		defer close(batches)
-		for groups := newGroups(entries, w.rejects); ; {
-			batch := make([]group, 0, batchKeys)
-			for size := 0; size < batchKeys; {
-				g := groups.next()
-				if g.entries == nil {
-					break
-				}
-				batch, size = append(batch, g), size+len(g.entries)
-			}
-			if len(batch) == 0 {
-				return
-			}
+		groups := newGroups(entries, w.rejects)
+		for batch := groups.batch(batchRows); len(batch) > 0; batch = groups.batch(batchRows) {
 			select {
 			case batches <- batch:
 			case <-ctx.Done():
@@ -60,6 +53,13 @@ func (w *writer) storeEntries(ctx context.Context, entries *sorter) error {
 		}
 	}()
 	for batch := range batches {
+		if w.unserved {
+			parts := [][]group{batch}
+			for range len(batches) {
+				parts = append(parts, <-batches)
+			}
+			batch = slices.Concat(parts...)
+		}
 		err := w.storeBatch(ctx, batch)
 		for errors.Is(err, store.ErrRaced) {
 			w.ownersAreNew = false
@@ -177,7 +177,7 @@ func (w *writer) paced(ctx context.Context, write func() error) error {
 	}
 	for {
 		head, err := w.store.Head(ctx)
-		if err != nil || head.Root == 0 {
+		if w.unserved = head.Root == 0; err != nil || w.unserved {
 			return err
 		}
 		if head.Age > publishAge {
