@@ -176,8 +176,11 @@ func pipeline(ctx context.Context, to batchSender, statements []statement) error
 }
 
 func postgresError(err error) error {
-	const uniqueViolation, deadlock = "23505", "40P01"
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (e.Code == uniqueViolation || e.Code == deadlock) {
+	const uniqueViolation, deadlock, internal = "23505", "40P01", "XX000"
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	// When Citus copies rows to a shard, it passes on a violation's text but not its
+	// code. The text may be in any language, but it names the shard's key.
+	if ok && (e.Code == uniqueViolation || e.Code == deadlock || e.Code == internal && strings.Contains(e.Message, "_pkey_")) {
 		return fmt.Errorf("%w: %w", errConflict, err)
 	}
 	return err
