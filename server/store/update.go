@@ -76,13 +76,13 @@ func (u *update) load(ctx context.Context, t tx, scope Scope) error {
 		return err
 	}
 
-	keys := slices.Clone(scope.Keys)
+	var listed []string
 	for _, o := range u.owners {
 		if o.keys != "" {
-			keys = append(keys, strings.Split(o.keys, "\n")...)
+			listed = append(listed, strings.Split(o.keys, "\n")...)
 		}
 	}
-	keys = sorted(keys)
+	keys := sorted(slices.Concat(scope.Keys, listed))
 	u.names, reads = make([]Name, len(keys)), nil
 	for i, key := range keys {
 		u.names[i].Key = key
@@ -103,6 +103,9 @@ func (u *update) load(ctx context.Context, t tx, scope Scope) error {
 	if err := t.run(ctx, append(reads, u.clock(&l.Now))...); err != nil {
 		return err
 	}
+	if err := u.proveMissing(ctx, t, listed); err != nil {
+		return err
+	}
 
 	for _, n := range u.names {
 		n.expire(l.Now)
@@ -117,6 +120,21 @@ func (u *update) load(ctx context.Context, t tx, scope Scope) error {
 		}
 	}
 	return nil
+}
+
+// proveMissing makes sure of the keys that an owner lists and that seem to have no
+// row. Citus commits shard by shard, so the row may be about to appear, and the
+// owner would end with two names. Only an insert waits for it, and then conflicts.
+func (u *update) proveMissing(ctx context.Context, t tx, listed []string) error {
+	var probes []statement
+	for _, n := range u.names {
+		if !n.Exists() && slices.Contains(listed, n.Key) {
+			probes = append(probes,
+				query(`INSERT INTO dibs_names (key, name, changed_at) VALUES ($1, '', 0)`, n.Key),
+				query(`DELETE FROM dibs_names WHERE key = $1`, n.Key))
+		}
+	}
+	return t.run(ctx, probes...)
 }
 
 func (u *update) write(sql string, args ...any) { u.writes = append(u.writes, query(sql, args...)) }
