@@ -185,7 +185,7 @@ func TestImportBesideALiveOrigin(t *testing.T) {
 
 func TestImportAndExportThroughPgBouncer(t *testing.T) {
 	s := newSite(t, testenv.SharedPostgres().StartPgBouncer(t, postgres(t)), "")
-	s.load(users(0, 5000), plain, "Added=5000")
-	s.load(users(10, 5010), transfer.Options{Sync: true, AsOf: moment()}, "Added=10; Unchanged=4990; Removed=10")
+	s.load(users(0, 5000), earlier, "Added=5000")
+	s.load(users(10, 5010), transfer.Options{Sync: true, AsOf: syncTime}, "Added=10; Unchanged=4990; Removed=10")
 	s.load(s.export(), plain, "Unchanged=5000")
 }
