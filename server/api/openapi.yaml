@@ -18,7 +18,7 @@ paths:
         - $ref: "#/components/parameters/Name"
         - name: suggest
           in: query
-          description: How many free names to offer if this one is taken or reserved.
+          description: How many free names to offer if this one is taken.
           schema: { type: integer, minimum: 0, maximum: 10, default: 0 }
       responses:
         "200":

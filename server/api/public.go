@@ -37,7 +37,8 @@ func (s *Server) check(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if suggest > 0 && (answer.Status == verdict.Taken || answer.Status == verdict.Reserved) {
+	// A reserved name gets none: "the_admin" would only invite impersonation.
+	if suggest > 0 && answer.Status == verdict.Taken {
 		answer.Suggestions = s.registry.Suggest(r.Context(), answer.Name, suggest)
 	}
 	s.metrics.checked(&answer.Verdict)

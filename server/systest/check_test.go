@@ -131,6 +131,7 @@ func TestSuggestionsAreLegalAndFree(t *testing.T) {
 		}
 		s.Claim(t, "b", s.Claim(t, "b", "otter").Want(t, 409).Field("suggestions.0")).Want(t, 200)
 		s.get("/v1/check?name=marlo&suggest=3").Want(t, 200, "suggestions=")
+		s.get("/v1/check?name=admin&suggest=3").Want(t, 200, "status=reserved", "suggestions=")
 	})
 }
 

@@ -193,7 +193,7 @@ func (f *Field) answer(v verdict.Verdict) {
 		if rules := f.filter.rules(); rules != nil {
 			f.taken[rules.Key(f.entry.Name)] = true
 		}
-		if len(v.Suggestions) == 0 {
+		if v.Status == verdict.Taken && len(v.Suggestions) == 0 {
 			v.Suggestions = f.offers
 		}
 	}

@@ -80,8 +80,7 @@ type page struct {
 	// What happened.
 	text        string
 	gets, asks  []string
-	askedFor    int // suggestions
-	bytes       int
+	askedFor    int              // suggestions
 	shown       *verdict.Verdict // the verdict on text
 	lastKey     time.Time
 	timeToShown time.Duration
@@ -121,7 +120,7 @@ func (p *page) Get(path string, then func([]byte, time.Duration)) func() {
 	if p.tamper != nil {
 		body = p.tamper(path, slices.Clone(body))
 	}
-	p.gets, p.bytes = append(p.gets, path), p.bytes+len(body)
+	p.gets = append(p.gets, path)
 	return p.After(p.getTime, func() { then(body, p.cacheAge) })
 }
 
