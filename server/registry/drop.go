@@ -41,6 +41,14 @@ func closed(d *store.Drop, now store.Time) *Refusal {
 
 // Drop returns a drop's state as of a moment ago.
 func (r *Registry) Drop(ctx context.Context, id string) (DropState, error) {
+	// Anyone can ask about made-up drops, which must not delay the gates of real ones.
+	if _, known := r.gates.known.Load(id); !known {
+		if exists, err := r.Store.HasDrop(ctx, id); err != nil {
+			return DropState{}, err
+		} else if !exists {
+			return DropState{}, errUnknownDrop
+		}
+	}
 	g, err := r.gate(ctx, id)
 	if err != nil {
 		return DropState{}, err
@@ -84,6 +92,13 @@ type reopening time.Duration
 
 func (reopening) Error() string { return "the drop is reopening" }
 
+func stillReopening(d *store.Drop, now store.Time) error {
+	if wait := d.ReopenedAt.Add(reopenDelay).Sub(now); wait > 0 {
+		return reopening(min(wait, reopenDelay))
+	}
+	return nil
+}
+
 // takeSeat seats the bidder in the bid's drop, if any, unless they have a seat.
 func takeSeat(l *store.Ledger, b *bid, until store.Time) error {
 	switch {
@@ -95,8 +110,8 @@ func takeSeat(l *store.Ledger, b *bid, until store.Time) error {
 	if refusal := closed(l.Drop, l.Now); refusal != nil {
 		return refusal
 	}
-	if wait := l.Drop.ReopenedAt.Add(reopenDelay).Sub(l.Now); wait > 0 {
-		return reopening(min(wait, reopenDelay))
+	if err := stillReopening(l.Drop, l.Now); err != nil {
+		return err
 	}
 	l.Seats = append(l.Seats, store.Seat{Owner: b.Owner, Drop: b.Drop, ExpiresAt: until})
 	return nil

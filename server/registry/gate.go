@@ -49,6 +49,7 @@ func (g *gate) lapsed() bool { return g.nextLapse != 0 && g.nextLapse <= g.now()
 type gates struct {
 	byDrop     sync.Map // of *gate
 	turnstiles sync.Map // of chan struct{}, by drop
+	known      sync.Map // of the drops that have been seen to exist
 	reads      singleflight.Group
 }
 
@@ -86,6 +87,11 @@ func (r *Registry) turnAway(ctx context.Context, b *bid) error {
 func (r *Registry) inTurn(ctx context.Context, b *bid, attempt func() error) error {
 	if b.Drop == "" {
 		return attempt()
+	}
+	if g := r.gates.held(b.Drop); g != nil && closed(g.drop, g.now()) == nil {
+		if err := stillReopening(g.drop, g.now()); err != nil {
+			return err
+		}
 	}
 	stored, _ := r.gates.turnstiles.LoadOrStore(b.Drop, make(chan struct{}, turnstileWidth))
 	turnstile := stored.(chan struct{})
@@ -133,6 +139,7 @@ func (r *Registry) gate(ctx context.Context, id string) (*gate, error) {
 		}
 		if err == nil {
 			r.gates.byDrop.Store(id, g)
+			r.gates.known.Store(id, nil)
 		}
 		return g, err
 	})

@@ -21,7 +21,7 @@ import (
 // These tests change or watch the whole cluster, so they do not run in parallel.
 
 // shardedDatabase fills a database, and only then distributes it.
-func shardedDatabase(t *testing.T, members int) string {
+func shardedDatabase(t testing.TB, members int) string {
 	if !testenv.HasCitus() {
 		t.Skip(testenv.NoCitus)
 	}

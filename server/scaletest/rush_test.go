@@ -3,7 +3,9 @@ package scaletest
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/dibs/dibs/server/testenv"
 )
@@ -127,4 +129,37 @@ func TestWinnersRetryEverywhere(t *testing.T) {
 	everywhere("fourth", ok)
 	soldOut()
 	fleet.Proxy.Public.Do(t, "GET", "/v1/drops/launch", "").Want(t, ok, "capacity=3", "remaining=0", "state=sold_out")
+}
+
+func TestPublicRequestsCannotStopALaunch(t *testing.T) {
+	t.Parallel()
+	database := testenv.SharedPostgres().NewDatabase(t)
+	origin := testenv.StartOrigin(t, database)
+	origin.Do(t, "PUT", "/v1/drops/launch", `{"capacity":3}`).Want(t, ok)
+
+	// A lock makes these requests so slow that a few fill the connections for
+	// public reads, as a great many fast ones would.
+	_, err := connect(t, database).Exec(t.Context(), `BEGIN; LOCK dibs_assets`)
+	testenv.Check(t, err)
+	var flood sync.WaitGroup
+	t.Cleanup(flood.Wait)
+	flood.Go(func() {
+		for ; t.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+			flood.Go(func() { _, _ = origin.Try("GET", "/widget/0123456789abcdef/dibs.js", "") }) // these are to fail
+		}
+	})
+	testenv.Eventually(t, "the public reads to be stuck", func() error {
+		var stuck int
+		testenv.SQL(t, database, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`, &stuck)
+		if stuck < 2 {
+			return fmt.Errorf("%d are", stuck)
+		}
+		return nil
+	})
+
+	for _, owner := range []string{"ada", "bea", "cyd"} {
+		origin.Claim(t, owner, owner, `"drop":"launch"`).Want(t, ok)
+	}
+	origin.Claim(t, "dee", "dee", `"drop":"launch"`).Want(t, conflict, "code=sold_out")
+	origin.Do(t, "GET", "/v1/drops/launch", "").Want(t, ok, "state=sold_out")
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // importNames stores member1 and so on, owned by m1 and so on.
-func importNames(t *testing.T, database string, count int) {
+func importNames(t testing.TB, database string, count int) {
 	t.Helper()
 	var rows strings.Builder
 	rows.WriteString("name,owner\n")
