@@ -77,7 +77,7 @@ try {
   for (const [i, scenario] of scenarios.entries()) {
     const { dibs, plain, attempts, faults } = await measure(origin, visitors, scenario, i + 1);
     const requests = [plain.requests(), dibs.requests(), ...Object.values(dibs.count)];
-    const fewer = `${(plain.requests() / dibs.requests()).toFixed(2)}x`;
+    const fewer = faults ? "void" : `${(plain.requests() / dibs.requests()).toFixed(2)}x`;
     row(scenario.label, attempts, ...requests, fewer, megabytes(plain), megabytes(dibs), faults);
   }
   console.log(`
