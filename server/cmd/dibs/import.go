@@ -81,7 +81,7 @@ func (f *importFlags) run(cmd *cobra.Command, db *database, path string) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	context.AfterFunc(ctx, func() { file.Close() }) // so that an interrupt ends the reading too
 	report, err := newImportReport(cmd.OutOrStdout(), f.rejects)
 	if err != nil {
 		return err
