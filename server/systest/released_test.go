@@ -1,0 +1,52 @@
+package systest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/dibs/dibs/server/testenv"
+)
+
+// testdata has a database of each kind from each released schema, all with the
+// same contents. The files never change; a new schema adds two.
+func TestReleasedDatabasesOpenWhole(t *testing.T) {
+	t.Parallel()
+	fixtures, err := filepath.Glob("testdata/schema*")
+	if err != nil || len(fixtures) < 2 {
+		t.Fatalf("fixtures: %q, %v", fixtures, err)
+	}
+	for _, fixture := range fixtures {
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			t.Parallel()
+			database := restore(t, fixture)
+			verify(t, database)
+			s := start(t, database)
+			s.get("/v1/owners/renamed").Want(t, 200, "name=Heron", "hold.name=kite", "cooling.0.name=otter", "seats.0=launch")
+			s.get("/v1/names?name=otter").Want(t, 200, "state=cooling", "moved_to=Heron")
+			s.get("/v1/names?name=_build").Want(t, 200, "state=claimed", "owner=imported")
+			s.get("/v1/names?name=finch").Want(t, 200, "state=cooling", "owner=")
+			s.get("/v1/names?name=wren").Want(t, 200, "name=Wren", "state=claimed", "owner=", "reserved=true")
+			s.get("/v1/drops/launch").Want(t, 200, "capacity=2", "remaining=1")
+			s.Check(t, "dibs").Want(t, 200, "status=reserved")
+			s.until("/v1/check?name=marlo", 200, "status=available", "source=filter")
+			s.Claim(t, "new", "heron").Want(t, 409, "code=taken")
+			s.Claim(t, "new", "marlo", launch).Want(t, 200)
+			verify(t, database)
+		})
+	}
+}
+
+func restore(t *testing.T, fixture string) (database string) {
+	if filepath.Ext(fixture) == ".sql" {
+		database = testenv.SharedPostgres().NewDatabase(t)
+		testenv.Output(t, exec.Command(testenv.Find(t, "psql", "postgresql"), "-X", "-v", "ON_ERROR_STOP=1", "-f", fixture, database))
+		return database
+	}
+	data, err := os.ReadFile(fixture)
+	testenv.Check(t, err)
+	database = sqliteFile(t)
+	testenv.Check(t, os.WriteFile(database, data, 0o600))
+	return database
+}
