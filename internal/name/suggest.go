@@ -15,6 +15,7 @@ var endings = [...]string{"hq", "dev", "here", "online", "makes", "studio", "wor
 // first, with distinct keys. The caller must still judge each and see that it
 // is free. Most keep name as their prefix, and so fall in its tile.
 func (r *Rules) Variants(name string) []string {
+	// A new number replaces the old one. Words keep it: admin2 must not become the_admin.
 	stem := strings.TrimRight(name, "0123456789"+r.Separators)
 	if utf8.RuneCountInString(stem) < 3 {
 		stem = name
@@ -26,7 +27,7 @@ func (r *Rules) Variants(name string) []string {
 
 	var variants []string
 	keys := []string{r.Key(name)}
-	add := func(before, after string) {
+	add := func(before, stem, after string) {
 		fitted := cut(stem, r.MaxLength-len(before)-len(after))
 		fitted = strings.TrimRight(fitted, r.Separators)
 		variant := before + fitted + after
@@ -38,15 +39,15 @@ func (r *Rules) Variants(name string) []string {
 	// Seeding by the key gives every layer the same list for the same name.
 	seed := xxhash.Sum64String(keys[0])
 	for round, low := range [...]uint64{10, 10, 10, 100, 100, 1000, 1000, 10000} {
-		add("", sep+endings[(seed+uint64(round))%uint64(len(endings))])
-		add("", number(seed>>(4*round), low))
+		add("", name, sep+endings[(seed+uint64(round))%uint64(len(endings))])
+		add("", stem, number(seed>>(4*round), low))
 		switch round {
 		case 0:
-			add("the"+sep, "")
+			add("the"+sep, name, "")
 		case 1:
-			add("hey"+sep, "")
+			add("hey"+sep, name, "")
 		default:
-			add("", sep+number(seed>>(4*round+2), low))
+			add("", stem, sep+number(seed>>(4*round+2), low))
 		}
 	}
 	return variants

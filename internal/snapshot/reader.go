@@ -51,6 +51,9 @@ func (r *Reader) AbsentNow(view *View, key string) (bool, error) {
 	return r.walk(view, key, func(ID) (Object, error) { return nil, ErrNotHeld })
 }
 
+// Forget makes the next walk that needs an object fetch it again.
+func (r *Reader) Forget(id ID) { r.held.Remove(id) }
+
 func (r *Reader) walk(view *View, key string, missing func(ID) (Object, error)) (bool, error) {
 	if err := view.Trust(r.now()); err != nil {
 		return false, err

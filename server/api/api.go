@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/netip"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,8 +84,8 @@ const (
 // Handler returns the routes of a surface.
 func (s *Server) Handler(surface Surface) http.Handler {
 	mux := http.NewServeMux()
-	route := func(path string, guard func(handler) handler, m methods) {
-		mux.Handle(path, s.serve(path, guard(m.dispatch)))
+	route := func(pattern string, guard func(handler) handler, m methods) {
+		mux.Handle(pattern, s.serve(pattern, guard(m.dispatch)))
 	}
 	open := func(h handler) handler { return h }
 
@@ -117,7 +118,18 @@ func (s *Server) Handler(surface Surface) http.Handler {
 		drops["PUT"] = s.private(s.setDrop)
 	}
 	route("/v1/drops/{drop}", open, drops)
-	return mux
+
+	// The mux would redirect DELETE /v1/owners//name, and so erase the owner "name".
+	unclean := s.serve("other", func(http.ResponseWriter, *http.Request) error {
+		return badRequest("bad_owner", `The path has a part that is empty, "." or "..". Is the owner missing?`)
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/v1/owners/") && path.Clean(r.URL.EscapedPath()) != r.URL.EscapedPath() {
+			unclean.ServeHTTP(w, r)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	})
 }
 
 // A handler either writes a reply or returns why not.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 	"unicode"
@@ -51,7 +52,8 @@ func decodeJSON(data []byte, body any) error {
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-		return badRequest("bad_field", fmt.Sprintf("The field %q cannot be a JSON %s.", field, wrong.Value))
+		wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Int64: "a whole number"}
+		return badRequest("bad_field", fmt.Sprintf("The field %q must be %s.", field, wanted[wrong.Type.Kind()]))
 	}
 	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		return badRequest("unknown_field", "The body has the unknown field "+field+".")
@@ -140,9 +142,9 @@ func ownerLeaving(r *http.Request) (owner string, atOnce bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
-	if atOnce = query.Has("cooldown"); atOnce {
-		if cooldown, err := time.ParseDuration(query.Get("cooldown")); err != nil || cooldown != 0 {
-			return "", false, badRequest("bad_parameter", "The only cooldown that a request can set is 0.")
+	if atOnce = len(query) > 0; atOnce {
+		if cooldown, err := time.ParseDuration(query.Get("cooldown")); err != nil || cooldown != 0 || len(query) > 1 {
+			return "", false, badRequest("bad_parameter", "The only parameter that this route takes is cooldown=0.")
 		}
 	}
 	owner, err = pathID(r, "owner")

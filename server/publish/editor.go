@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,23 +20,35 @@ type editor struct {
 	rescanned snapshot.Range // that tile's range
 }
 
+var errNoRoot = errors.New("the root is missing or unreadable")
+
 // edit returns the root of a snapshot that also holds keys, which are sorted.
 func (e *editor) edit(ctx context.Context, root snapshot.ID, keys []string) (snapshot.ID, error) {
-	var all snapshot.Range
 	objects, err := e.tx.Objects(ctx, []snapshot.ID{root})
 	if err != nil {
 		return 0, fmt.Errorf("reading the root: %w", err)
 	}
-	var top []snapshot.Child
-	if object := decode(root, objects[root], all); object != nil {
-		top, err = e.replace(ctx, root, object, all, keys)
-	} else if err = e.tx.RetireAll(ctx); err == nil {
-		top, err = e.scan(ctx, all)
+	object := decode(root, objects[root], snapshot.Range{})
+	if object == nil {
+		return 0, errNoRoot
 	}
+	top, err := e.replace(ctx, root, object, snapshot.Range{}, keys)
 	if err != nil {
 		return 0, err
 	}
 	return e.builder.Root(top)
+}
+
+// rebuild returns the root of a snapshot that shares nothing with the current one.
+func (e *editor) rebuild(ctx context.Context) (snapshot.ID, error) {
+	if err := e.tx.RetireAll(ctx); err != nil {
+		return 0, fmt.Errorf("retiring objects: %w", err)
+	}
+	tiles, err := e.scan(ctx, snapshot.Range{})
+	if err != nil {
+		return 0, err
+	}
+	return e.builder.Root(tiles)
 }
 
 // decode returns nil for an object that is missing, damaged or out of place.

@@ -71,10 +71,14 @@ func (p *Publisher) Step(ctx context.Context) error {
 	if !due {
 		return nil
 	}
-	if err := p.pass(bounded, j); !errors.Is(err, store.ErrPublishing) {
+	switch err := p.pass(bounded, j); {
+	case errors.Is(err, store.ErrPublishing):
+		return nil
+	case errors.Is(err, errNoRoot):
+		return p.pass(ctx, job{wait: true})
+	default:
 		return err
 	}
-	return nil
 }
 
 // Flush returns once the snapshot holds every key stored before the call.
@@ -107,7 +111,7 @@ func (p *Publisher) Rebuild(ctx context.Context) error {
 
 // A job is what one pass does besides emptying the outbox.
 type job struct {
-	wait    bool   // for another process's pass
+	wait    bool   // for another process's pass, and take as long as a rebuild needs
 	rebuild bool   // rescan everything
 	rescan  string // rescan this key's tile
 }
@@ -133,10 +137,13 @@ func (p *Publisher) pass(ctx context.Context, j job) error {
 		Generation: generation,
 		Put:        func(id snapshot.ID, data []byte) error { return tx.Put(ctx, id, data) },
 	}}
-	if j.rebuild {
-		root = 0
+	if !j.rebuild {
+		root, err = e.edit(ctx, root, keys)
 	}
-	if root, err = e.edit(ctx, root, keys); err != nil {
+	if j.rebuild || j.wait && errors.Is(err, errNoRoot) {
+		root, err = e.rebuild(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("publishing: %w", err)
 	}
 	if err := tx.Commit(ctx, root); err != nil {

@@ -24,7 +24,7 @@ func (r *Registry) Check(ctx context.Context, typed string) (Answer, error) {
 	}
 	key := r.Rules.Key(n)
 
-	if r.Snapshot.absent(ctx, key) {
+	if absent, _ := r.Snapshot.absent(ctx, key); absent {
 		return Answer{Verdict: verdict.Of(n, verdict.Available, verdict.Filter)}, nil
 	}
 
@@ -79,6 +79,7 @@ func (r *Registry) unavailable(n string, entry cache.Entry, source verdict.Sourc
 // Suggest returns up to count legal, free names like n.
 func (r *Registry) Suggest(ctx context.Context, n string, count int) []string {
 	var free []string
+	var doubt error
 	for _, variant := range r.Rules.Variants(n) {
 		if len(free) == count {
 			break
@@ -86,18 +87,21 @@ func (r *Registry) Suggest(ctx context.Context, n string, count int) []string {
 		if r.Rules.Judge(variant) != nil {
 			continue
 		}
-		key := r.Rules.Key(variant)
-		if r.Snapshot.absent(ctx, key) {
-			free = append(free, variant)
-		} else if !r.Snapshot.trusted() {
-			// While the filter works, passing over its hits costs nothing.
+		// While the filter works, its hits are simply passed over. Once it has
+		// failed it is not asked again, since each failure may cost a timeout.
+		key, absent := r.Rules.Key(variant), false
+		if doubt == nil {
+			absent, doubt = r.Snapshot.absent(ctx, key)
+		}
+		if doubt != nil {
 			row, err := r.lookup(key)
 			if err != nil {
 				break
 			}
-			if !row.Exists() {
-				free = append(free, variant)
-			}
+			absent = !row.Exists()
+		}
+		if absent {
+			free = append(free, variant)
 		}
 	}
 	return free

@@ -70,9 +70,10 @@ func (b *bid) admit(row *store.Name) error {
 // as stored. It is safe to repeat.
 func (r *Registry) Claim(ctx context.Context, request Request) (string, error) {
 	b := r.bid(request)
-	counted := false
-	return b.Name, r.contend(ctx, b, func(fresh bool) error {
-		if fresh && b.FromHold == "" && b.Drop == "" {
+	var counted bool
+	var passed []string // the drops whose seats came with a hold
+	err := r.contend(ctx, b, func(fresh bool) error {
+		if fresh && b.broken == nil && b.FromHold == "" && b.Drop == "" {
 			// With no row for either owner or name, the rules below have nothing to weigh.
 			if ok, err := r.Store.InsertFresh(b.key, b.Name, b.Owner); ok || err != nil {
 				r.Snapshot.written(b.key)
@@ -80,6 +81,9 @@ func (r *Registry) Claim(ctx context.Context, request Request) (string, error) {
 			}
 		}
 		return r.update(ctx, b.scope(), func(l *store.Ledger) error {
+			if passed = nil; b.takesOver(l.Name(b.key)) {
+				passed = passSeats(l, b.FromHold, b.Owner)
+			}
 			renamed, err := r.claim(l, b)
 			if err != nil || !renamed || counted {
 				return err
@@ -91,15 +95,16 @@ func (r *Registry) Claim(ctx context.Context, request Request) (string, error) {
 			return nil
 		})
 	})
+	if err == nil {
+		r.outlastGates(ctx, passed)
+	}
+	return b.Name, err
 }
 
 func (r *Registry) claim(l *store.Ledger, b *bid) (renamed bool, err error) {
 	row := l.Name(b.key)
 	if err := b.admit(row); err != nil {
 		return false, err
-	}
-	if b.takesOver(row) {
-		passSeats(l, b.FromHold, b.Owner)
 	}
 	if err := takeSeat(l, b, 0); err != nil {
 		return false, err
@@ -138,11 +143,12 @@ func (r *Registry) contend(ctx context.Context, b *bid, write func(fresh bool) e
 		}
 		var row store.Reading
 		if doubtful {
+			// Lookups are shared with checks, and a flood of those must not stop a claim.
 			var err error
-			if row, err = r.Store.Lookup(b.key); err != nil {
-				return err
+			if row, err = r.Store.Lookup(b.key); err == nil {
+				err = b.admit(&row.Name)
 			}
-			if err := b.admit(&row.Name); err != nil {
+			if err != nil && !errors.Is(err, store.ErrBusy) {
 				return err
 			}
 		}

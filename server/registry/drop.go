@@ -127,16 +127,17 @@ func restSeats(l *store.Ledger, owner string, until store.Time) {
 	}
 }
 
-// passSeats hands over the seats that rest on from's hold, and returns those
-// that would be a second for to.
-func passSeats(l *store.Ledger, from, to string) {
+// passSeats hands over the seats that rest on from's hold, and lists their drops.
+// A seat that would be a second for to goes back to its drop.
+func passSeats(l *store.Ledger, from, to string) (drops []string) {
 	resting := func(s store.Seat) bool { return s.Owner == from && s.ExpiresAt != 0 }
 	for i, seat := range l.Seats {
 		if resting(seat) && !l.Seated(to, seat.Drop) {
-			l.Seats[i].Owner = to
+			l.Seats[i].Owner, drops = to, append(drops, seat.Drop)
 		}
 	}
 	returnSeats(l, resting)
+	return drops
 }
 
 func returnSeats(l *store.Ledger, which func(store.Seat) bool) {

@@ -111,6 +111,17 @@ func (r *Registry) inTurn(ctx context.Context, b *bid, attempt func() error) err
 	return err
 }
 
+// outlastGates waits until no origin can have a gate that closes one of drops to
+// the new owner of a seat.
+func (r *Registry) outlastGates(ctx context.Context, drops []string) {
+	for _, id := range drops {
+		if drop, now, err := r.Store.Drop(ctx, id); err != nil || drop != nil && closed(drop, now) != nil {
+			time.Sleep(gateLease)
+			return
+		}
+	}
+}
+
 // noteOutcome drops a gate that a bid's outcome has shown to be out of date.
 func (r *Registry) noteOutcome(b *bid, err error) {
 	g := r.gates.held(b.Drop)

@@ -20,42 +20,40 @@ type Lease struct {
 }
 
 // Hold keeps a name for the owner for ttl, in place of any hold that they have.
-// It is safe to repeat, and a repeat starts ttl anew.
+// It is safe to repeat, and a repeat never shortens it.
 func (r *Registry) Hold(ctx context.Context, request Request, ttl time.Duration) (Lease, error) {
 	b := r.bid(request)
 	var until store.Time
 	err := r.contend(ctx, b, func(bool) error {
-		return r.update(ctx, b.scope(), func(l *store.Ledger) error {
-			until = l.Now.Add(ttl)
-			return hold(l, b, until)
+		return r.update(ctx, b.scope(), func(l *store.Ledger) (err error) {
+			until, err = hold(l, b, ttl)
+			return err
 		})
 	})
 	return Lease{Name: b.Name, ExpiresAt: until.UTC()}, err
 }
 
-func hold(l *store.Ledger, b *bid, until store.Time) error {
+func hold(l *store.Ledger, b *bid, ttl time.Duration) (until store.Time, err error) {
 	row := l.Name(b.key)
 	if err := b.admit(row); err != nil {
-		return err
+		return 0, err
 	}
-	if row.State == store.Claimed {
-		return takeSeat(l, b, 0) // theirs already, and a hold must not weaken that
+	if until = l.Now.Add(ttl); row.State == store.Held {
+		until = max(until, row.ExpiresAt)
 	}
 	if err := takeSeat(l, b, until); err != nil {
-		return err
+		return 0, err
 	}
 	restSeats(l, b.Owner, until)
 
 	if old := l.One(b.Owner, store.Held); old != nil {
 		old.Vacate()
 	}
-	if row.State == store.Cooling {
-		// Cooling keeps it for them too, and would be cut short if a hold lapsed.
-		row.ExpiresAt = max(row.ExpiresAt, until)
-		return nil
+	// A name that is theirs for longer already stays so, or it would lapse with the hold.
+	if row.State != store.Claimed && row.ExpiresAt < until {
+		row.Name, row.Owner, row.State, row.ExpiresAt = b.Name, b.Owner, store.Held, until
 	}
-	row.Name, row.Owner, row.State, row.ExpiresAt = b.Name, b.Owner, store.Held, until
-	return nil
+	return until, nil
 }
 
 // DropHold ends the owner's hold, if any, and returns the seats that rest on it.

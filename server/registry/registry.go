@@ -107,7 +107,7 @@ func (r *Registry) repeat(ctx context.Context, interval time.Duration, what stri
 // filter and cache always hear of it.
 func (r *Registry) update(ctx context.Context, scope store.Scope, change func(*store.Ledger) error) error {
 	changes, err := r.Store.Update(ctx, scope, change)
-	r.Snapshot.written(changes.Added...)
+	r.Snapshot.written(append(changes.Added, changes.Altered...)...)
 	r.Cache.Forget(changes.Altered)
 	return err
 }

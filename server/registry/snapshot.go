@@ -69,18 +69,18 @@ func (s *Snapshot) refresh(ctx context.Context) error {
 	asked := time.Now()
 	head, err := s.store.Head(ctx)
 	s.failure.Store(&err)
-	if err != nil {
-		return err
+	covered := asked.Add(-s.head.MaxStaleness)
+	if err == nil {
+		view := &timedView{View: snapshot.View{Head: s.head, Asked: asked}, clock: head.Now}
+		view.Root, view.Age = head.Root, head.Age
+		s.current.Store(view)
+		covered = asked.Add(-min(head.Age, s.head.MaxStaleness))
 	}
-	view := &timedView{View: snapshot.View{Head: s.head, Asked: asked}, clock: head.Now}
-	view.Root, view.Age = head.Root, head.Age
-	s.current.Store(view)
 
-	covered := asked.Add(-min(head.Age, s.head.MaxStaleness))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.recent, func(_ string, at time.Time) bool { return at.Before(covered) })
-	return nil
+	return err
 }
 
 // Reachable returns why the database did not answer when last asked, or nil.
@@ -100,11 +100,14 @@ func (s *Snapshot) Object(ctx context.Context, id snapshot.ID) ([]byte, error) {
 		return data, nil
 	}
 	data, err := s.fetch(ctx, id)
+	if err == nil && snapshot.IDOf(data) != id {
+		err = store.ErrNotFound // or caches would keep the damage for ever
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		s.reader.Forget(id) // so that the next check to need it has it repaired
+	}
 	if err != nil {
 		return nil, err
-	}
-	if snapshot.IDOf(data) != id {
-		return nil, store.ErrNotFound // or caches would keep the damage for ever
 	}
 	s.served.Add(id, data)
 	return data, nil
@@ -126,8 +129,6 @@ func (s *Snapshot) now() store.Time {
 	return view.clock.Add(time.Since(view.Asked))
 }
 
-func (s *Snapshot) trusted() bool { return s.current.Load().Trust(time.Now()) == nil }
-
 // written notes keys that have just been stored.
 func (s *Snapshot) written(keys ...string) {
 	s.mu.Lock()
@@ -144,17 +145,17 @@ func (s *Snapshot) isRecent(key string) bool {
 	return ok
 }
 
-// absent reports whether the filter proves that key is free.
-func (s *Snapshot) absent(ctx context.Context, key string) bool {
+// absent reports whether the filter proves that key is free, or why it cannot say.
+func (s *Snapshot) absent(ctx context.Context, key string) (bool, error) {
 	// In this order, because a key leaves recent only after the view has it.
 	if s.isRecent(key) {
-		return false
+		return false, nil
 	}
 	absent, err := s.reader.Absent(ctx, &s.current.Load().View, key)
 	if errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, snapshot.ErrWrongRange) || errors.Is(err, store.ErrNotFound) {
 		s.suspect(key)
 	}
-	return absent
+	return absent, err
 }
 
 // likelyTaken reports whether key is a hit in what is already in memory.

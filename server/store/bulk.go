@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,32 +15,6 @@ import (
 
 // ErrRaced means that a row which InsertNew was to add has appeared meanwhile.
 var ErrRaced = errors.New("a name or owner was added meanwhile")
-
-// Exists reports whether address holds a database of dibs. Unlike Open, it
-// creates nothing, and so binds nothing to a fold.
-func Exists(ctx context.Context, address string) (exists bool, err error) {
-	var db engine
-	probe := `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'dibs_settings'`
-	switch _, statErr := os.Stat(address); {
-	case IsPostgres(address):
-		db, err = openPostgres(address)
-		probe = `SELECT to_regclass('dibs_settings') IS NOT NULL`
-	case strings.Contains(address, "://"):
-		return true, nil // for Open to refuse
-	case errors.Is(statErr, os.ErrNotExist):
-		return false, nil
-	default:
-		db, err = openSQLite(address)
-	}
-	if err == nil {
-		defer db.close()
-		err = db.run(ctx, query(probe).into(&exists))
-	}
-	if err != nil {
-		return false, fmt.Errorf("opening the database: %w", err)
-	}
-	return exists, nil
-}
 
 // Exclusive reports whether a write shuts out every other, as on SQLite.
 func (s *Store) Exclusive() bool { return s.sql.forUpdate == "" }

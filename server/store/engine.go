@@ -62,6 +62,9 @@ type dialect struct {
 	// insert adds rows given as one []string or []int64 for each column.
 	insert func(table, columns string, values ...any) statement
 
+	// installed is a query for whether the database has the tables of dibs.
+	installed string
+
 	// prepare runs before migrations, and keeps other processes out of them.
 	prepare string
 

@@ -29,6 +29,7 @@ var postgresDialect = dialect{
 		return query(`INSERT INTO `+table+` (`+columns+`) SELECT * FROM unnest(`+arrays+`)`, values...)
 	},
 	statementStart: `(date_part('epoch', statement_timestamp()) * 1000000)::bigint`,
+	installed:      `SELECT to_regclass('dibs_settings') IS NOT NULL`,
 	prepare: `
 		SELECT pg_advisory_xact_lock(x'64696273'::bigint); -- "dibs"
 		DO $$ BEGIN

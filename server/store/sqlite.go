@@ -22,7 +22,8 @@ var sqliteDialect = dialect{
 
 	statementStart: `CAST(unixepoch('subsec') * 1000000 AS INTEGER)`,
 
-	in: ` IN (SELECT value FROM json_each($1))`,
+	in:        ` IN (SELECT value FROM json_each($1))`,
+	installed: `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'dibs_settings'`,
 	insert: func(table, columns string, values ...any) statement {
 		fields := make([]string, len(values))
 		for i := range fields {

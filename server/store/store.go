@@ -19,6 +19,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -97,16 +99,7 @@ func IsPostgres(address string) bool {
 func Open(ctx context.Context, address string, fold Fold) (*Store, error) {
 	var s Store
 	var err error
-	switch scheme, _, isURL := strings.Cut(address, "://"); {
-	case IsPostgres(address):
-		s.db, err = openPostgres(address)
-	case isURL:
-		err = fmt.Errorf("%s:// is not supported: give a SQLite file or a postgres:// URL", scheme)
-	case strings.Contains(address, "host=") || strings.Contains(address, "dbname="):
-		err = errors.New("give Postgres as a postgres:// URL, not as keywords")
-	default:
-		s.db, err = openSQLite(address)
-	}
+	s.db, err = connect(address)
 	if err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
@@ -120,6 +113,39 @@ func Open(ctx context.Context, address string, fold Fold) (*Store, error) {
 	s.reads = newLane(readConns, readTimeout)
 	s.updates = newLane(s.db.conns()-reservedConns, writeTimeout)
 	return &s, nil
+}
+
+func connect(address string) (engine, error) {
+	switch {
+	case IsPostgres(address):
+		return openPostgres(address)
+	case isFile(address):
+		return openSQLite(address)
+	}
+	// The address is not repeated, since it may hold a password.
+	return nil, errors.New("its address is neither a SQLite file nor a postgres:// URL")
+}
+
+var databaseAddress = regexp.MustCompile(`://|^\w\w+:|(host|dbname)=`)
+
+// isFile tells a path from another database's address, or a mistyped one.
+func isFile(address string) bool { return !databaseAddress.MatchString(address) }
+
+// Exists reports whether address holds a database of dibs. Unlike Open, it
+// creates nothing, and so binds nothing to a fold.
+func Exists(ctx context.Context, address string) (exists bool, err error) {
+	if _, err := os.Stat(address); isFile(address) && errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	db, err := connect(address)
+	if err == nil {
+		defer db.close()
+		err = db.run(ctx, query(db.dialect().installed).into(&exists))
+	}
+	if err != nil {
+		return false, fmt.Errorf("opening the database: %w", err)
+	}
+	return exists, nil
 }
 
 // ID tells this database from others, for instance in a cache that they share.

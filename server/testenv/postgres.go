@@ -86,7 +86,7 @@ func trySQL(url, sql string, dest ...any) error {
 	}
 	defer conn.Close(ctx)
 	if len(dest) > 0 {
-		return conn.QueryRow(ctx, sql).Scan(dest...)
+		return conn.QueryRow(ctx, sql, pgx.QueryExecModeSimpleProtocol).Scan(dest...)
 	}
 	_, err = conn.Exec(ctx, sql)
 	return err

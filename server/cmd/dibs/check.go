@@ -1,8 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,9 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dibs/dibs/internal/name"
 	"github.com/dibs/dibs/internal/verdict"
-	"github.com/dibs/dibs/server/cache"
-	"github.com/dibs/dibs/server/registry"
+	"github.com/dibs/dibs/server/rules"
+	"github.com/dibs/dibs/server/store"
 )
 
 func checkCommand(db *database) *cobra.Command {
@@ -27,42 +29,50 @@ func checkCommand(db *database) *cobra.Command {
 	}
 }
 
+// check only reads, so that trying out a rules file changes nothing.
 func check(cmd *cobra.Command, db *database, names []string) error {
-	ctx := cmd.Context()
-	if db.missing() {
-		cmd.PrintErrf("dibs: there is no database at %s, so this checks a new, empty one\n", db.address)
+	lookup := func(string) (store.Reading, error) { return store.Reading{}, nil }
+	s, r, err := db.openExisting(cmd.Context())
+	if err == nil {
+		defer s.Close()
+		lookup = s.Lookup
+	} else if errors.Is(err, errNoDatabase) {
+		cmd.PrintErrf("dibs: only the rules are checked, as %v\n", err)
+		r, err = rules.Load(db.rulesFile)
 	}
-	s, rules, err := db.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	if err := registry.ReserveByRules(ctx, s, rules, false); err != nil {
-		return err
-	}
-	local, err := cache.New("", s.ID(), slog.Default())
-	if err != nil {
-		return err
-	}
-	// With no staleness allowed, every answer comes from the database.
-	r, err := registry.New(ctx, registry.Config{Store: s, Cache: local, Rules: rules, Log: slog.Default(), MaxStaleness: 0})
 	if err != nil {
 		return err
 	}
 
 	var result error
-	for _, name := range names {
-		answer, err := r.Check(ctx, name)
+	for _, typed := range names {
+		status, err := statusOf(name.Trim(typed), r, lookup)
 		if err != nil {
 			return err
 		}
-		if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-			name = strconv.Quote(name) // or it could forge a line or a column
+		if !utf8.ValidString(typed) || strings.ContainsFunc(typed, unicode.IsControl) {
+			typed = strconv.Quote(typed) // or it could forge a line or a column
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "%s\t%s\n", name, answer.Status)
-		if answer.Status != verdict.Available {
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\t%s\n", typed, status)
+		if status != verdict.Available {
 			result = errNegative
 		}
 	}
 	return result
+}
+
+func statusOf(n string, r *rules.Rules, lookup func(key string) (store.Reading, error)) (verdict.Status, error) {
+	if broken := r.Judge(n); broken != nil {
+		return broken.Status, nil
+	}
+	key := r.Key(n)
+	switch row, err := lookup(key); {
+	case err != nil:
+		return "", err
+	case row.State != store.Vacant:
+		return verdict.Taken, nil
+	case row.Exists() || slices.ContainsFunc(r.ReservedNames(), func(reserved string) bool { return r.Key(reserved) == key }):
+		return verdict.Reserved, nil
+	}
+	return verdict.Available, nil
 }

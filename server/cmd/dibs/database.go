@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,16 +33,24 @@ func (db *database) open(ctx context.Context) (*store.Store, *rules.Rules, error
 	return s, r, err
 }
 
-// openExisting is open for commands to which a new, empty file means a mistyped --db.
+// openExisting is open for commands to which a new, empty database would only
+// mean a mistyped --db.
 func (db *database) openExisting(ctx context.Context) (*store.Store, *rules.Rules, error) {
-	if db.missing() {
-		return nil, nil, fmt.Errorf("there is no database at %s: name yours with --db", db.address)
+	if err := db.mustExist(ctx); err != nil {
+		return nil, nil, err
 	}
 	return db.open(ctx)
 }
 
-// missing reports whether the address is a file that does not exist.
-func (db *database) missing() bool {
-	_, err := os.Stat(db.address)
-	return errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(db.address, "=") && !strings.Contains(db.address, "://")
+var errNoDatabase = errors.New("there is no database of dibs")
+
+func (db *database) mustExist(ctx context.Context) error {
+	exists, err := store.Exists(ctx, db.address)
+	switch {
+	case exists || err != nil:
+		return err
+	case store.IsPostgres(db.address): // which may hold a password
+		return fmt.Errorf("%w at that URL: check --db", errNoDatabase)
+	}
+	return fmt.Errorf("%w at %s: name yours with --db", errNoDatabase, db.address)
 }

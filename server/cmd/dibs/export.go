@@ -3,7 +3,6 @@ package main
 import (
 	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -48,10 +47,8 @@ rules. It is safe beside serve, and needs no --rules.`,
 
 func export(cmd *cobra.Command, db *database, write exporter, output string) error {
 	ctx := cmd.Context()
-	if exists, err := store.Exists(ctx, db.address); err != nil {
+	if err := db.mustExist(ctx); err != nil {
 		return err
-	} else if !exists {
-		return errors.New("there is no database of dibs to export: name yours with --db")
 	}
 	s, err := store.Open(ctx, db.address, &anyFold{})
 	if err != nil {

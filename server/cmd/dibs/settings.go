@@ -34,8 +34,8 @@ func (s *settings) declare(cmd *cobra.Command) {
 	flags.BoolVar(&s.api.Demo, "demo", false, "add a sign-up page at /, by default on demo.db; loopback only")
 	flags.StringVar(&s.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to serve on")
 	flags.StringVar(&s.privateListen, "private-listen", "", "move the private routes and metrics to this `ADDRESS`")
-	flags.StringSliceVar(&s.api.APIKeys, "api-key", nil, "`KEYS` for the private routes, which are off without one")
-	flags.StringSliceVar(&s.api.EdgeSecrets, "edge-secret", nil, "`SECRETS` by which the Worker is known")
+	flags.StringArrayVar(&s.api.APIKeys, "api-key", nil, "`KEYS` for the private routes, which are off without one")
+	flags.StringArrayVar(&s.api.EdgeSecrets, "edge-secret", nil, "`SECRETS` by which the Worker is known")
 	flags.StringVar(&s.redis, "redis", "", "a redis:// or rediss:// `URL`: one node, or any node of a cluster")
 	flags.StringVar(&s.replica, "db-replica", "", "the postgres:// `URL` of a streaming standby")
 	flags.DurationVar(&s.cooldown, "cooldown", 168*time.Hour, "how long a released name is kept for its last owner")
@@ -65,12 +65,12 @@ func (s *settings) resolve() error {
 	}
 	s.api.PrivateSnapshot = s.snapshot == "private"
 
-	for flag, list := range map[string][]string{"--api-key": s.api.APIKeys, "--edge-secret": s.api.EdgeSecrets} {
-		for i := range list {
-			if list[i] = strings.TrimSpace(list[i]); list[i] == "" {
-				return fmt.Errorf("%s has an empty entry", flag)
-			}
-		}
+	var err error
+	if s.api.APIKeys, err = splitSecrets("--api-key", s.api.APIKeys); err != nil {
+		return err
+	}
+	if s.api.EdgeSecrets, err = splitSecrets("--edge-secret", s.api.EdgeSecrets); err != nil {
+		return err
 	}
 	for _, text := range s.trustedProxies {
 		prefix, err := parsePrefix(strings.TrimSpace(text))
@@ -87,6 +87,19 @@ func (s *settings) resolve() error {
 		s.api.AllowOrigins[i] = origin
 	}
 	return nil
+}
+
+// splitSecrets stands in for pflag's own lists, whose errors would print the secrets.
+func splitSecrets(flag string, values []string) (secrets []string, err error) {
+	for _, value := range values {
+		for secret := range strings.SplitSeq(value, ",") {
+			if secret = strings.TrimSpace(secret); secret == "" {
+				return nil, fmt.Errorf("%s has an empty entry", flag)
+			}
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets, nil
 }
 
 func parsePrefix(text string) (netip.Prefix, error) {
