@@ -138,7 +138,7 @@ func TestSuggestionsAreLegalAndFree(t *testing.T) {
 func TestAReaderFindsAClaimInThePublishedSnapshot(t *testing.T) {
 	eachSite(t, func(t *testing.T, s site) {
 		reader := snapshot.NewReader(func(_ context.Context, id snapshot.ID) ([]byte, error) {
-			reply := s.get("/v1/snapshot/" + id.String()).Want(t, 200)
+			reply := s.get("/v1/snapshot/"+id.String()).Want(t, 200)
 			if !strings.Contains(reply.Header.Get("Cache-Control"), "immutable") {
 				t.Errorf("an object has %v", reply.Header)
 			}

@@ -114,9 +114,11 @@ func TestTheSignUpRecipe(t *testing.T) {
 	eachSite(t, func(t *testing.T, s site) {
 		s.Hold(t, "form", "wren").Want(t, 200)
 		first := s.Hold(t, "form", "kite").Want(t, 200, "name=kite", "owner=form").Field("expires_at")
-		if again := s.Hold(t, "form", "kite", `"ttl_seconds":604800`).Field("expires_at"); again <= first {
+		again := s.Hold(t, "form", "kite", `"ttl_seconds":604800`).Field("expires_at")
+		if again <= first {
 			t.Errorf("a repeat moved the end from %s to %s", first, again)
 		}
+		s.Hold(t, "form", "kite", `"ttl_seconds":1`).Want(t, 200, "expires_at="+again)
 		s.Check(t, "wren").Want(t, 200, "status=available")
 		s.Check(t, "kite").Want(t, 200, "status=taken")
 		s.get("/v1/owners/form").Want(t, 200, "name=", "hold.name=kite")

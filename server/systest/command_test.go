@@ -17,7 +17,7 @@ func TestABadStartIsOneClearLine(t *testing.T) {
 	for mention, args := range map[string][]string{
 		"connection refused": {"--db", "postgres://dibs:hunter2@" + nowhere + "/dibs"},
 		"port":               {"--db", "postgres://dibs:hunter2@127.0.0.1:x/dibs"},
-		"mysql://":           {"--db", "mysql://dibs:hunter2@127.0.0.1/dibs"},
+		"postgres:// URL":    {"--db", "postgres:/dibs:hunter2@127.0.0.1/dibs"},
 		"no such file":       {"--db", "no/such/folder.db"},
 		"not a database":     {"--db", notADatabase},
 		"min_lenght":         {"--rules", rulesFile(t, "min_lenght = 4")},
@@ -29,7 +29,7 @@ func TestABadStartIsOneClearLine(t *testing.T) {
 		"--max-staleness":    {"--max-staleness", "1ms"},
 		"--trusted-proxy":    {"--trusted-proxy", "proxy"},
 		"--allow-origin":     {"--allow-origin", "example.com"},
-		"--api-key":          {"--api-key", "hunter2,"},
+		"--api-key":          {"--api-key", `hunter2",`},
 		"--colour":           {"--colour"},
 	} {
 		_, stderr, code := testenv.Dibs(t, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
@@ -51,6 +51,8 @@ func TestCheckVerifyAndRebuild(t *testing.T) {
 		}
 		run(0, "marlo\tavailable\n", "check", "marlo")
 		run(1, "Otter\ttaken\nadmin\treserved\nab\tinvalid\n\"a\\nb\"\tinvalid\nmarlo\tavailable\n", "check", "Otter", "admin", "ab", "a\nb", "marlo")
+		run(1, "marlo\treserved\n", "check", "--rules", rulesFile(t, "reserved = ['marlo']"), "marlo")
+		run(0, "marlo\tavailable\n", "check", "marlo") // trying out rules stored nothing
 		run(0, "false positives", "verify")
 
 		testenv.Tamper(t, s.database, `INSERT INTO dibs_names (key, name, state, changed_at) VALUES ('smuggled', 'smuggled', 'claimed', 1)`)
@@ -67,7 +69,7 @@ func TestEveryFlagIsAVariable(t *testing.T) {
 	for want, args := range map[string][]string{fromVariable: {"verify"}, fromFlag: {"verify", "--db", fromFlag}} {
 		cmd := exec.Command(testenv.Binary(), args...)
 		cmd.Env = append(os.Environ(), "DIBS_DB="+fromVariable, "DIBS_VERSION=1.2")
-		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "no database at "+want) {
+		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "no database of dibs at "+want) {
 			t.Errorf("%q printed %s", args, out)
 		}
 	}

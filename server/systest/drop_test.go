@@ -48,7 +48,8 @@ func TestADropSeatsExactlyItsCapacity(t *testing.T) {
 func TestASeatFollowsItsHold(t *testing.T) {
 	eachSite(t, func(t *testing.T, s site) {
 		s.put("/v1/drops/launch", `{"capacity":1}`).Want(t, 200)
-		s.Hold(t, "dropped", "otter", launch).Want(t, 200)
+		s.Claim(t, "dropped", "otter").Want(t, 200)
+		s.Hold(t, "dropped", "otter", launch).Want(t, 200) // a member's own name
 		s.Hold(t, "lapsed", "heron", launch).Want(t, 409, "code=sold_out")
 		s.delete("/v1/owners/dropped/hold")
 		s.Hold(t, "lapsed", "heron", launch, `"ttl_seconds":1`).Want(t, 200)
@@ -56,9 +57,11 @@ func TestASeatFollowsItsHold(t *testing.T) {
 
 		s.Hold(t, "form", "wren", launch).Want(t, 200)
 		s.Hold(t, "form", "kite", launch).Want(t, 200)
-		for range 2 {
-			s.Claim(t, "user", "kite", launch, `"from_hold":"form"`).Want(t, 200)
-		}
+		other := start(t, s.database)
+		other.Claim(t, "late", "finch", launch).Want(t, 409, "code=sold_out")
+		s.Claim(t, "user", "kite", launch, `"from_hold":"form"`).Want(t, 200)
+		other.Claim(t, "user", "kite", launch).Want(t, 200)
+		other.Claim(t, "user", "kite", launch, `"from_hold":"form"`).Want(t, 200)
 		s.delete("/v1/owners/user/hold")
 		s.get("/v1/owners/user").Want(t, 200, "seats.0=launch")
 		s.get("/v1/owners/form").Want(t, 404)

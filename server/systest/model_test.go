@@ -97,9 +97,7 @@ func (b board) apply(m move) (board, string) {
 		if others {
 			return b, "409"
 		}
-		if target.state != "claimed" {
-			change("held", slot{})
-		}
+		change("held", slot{})
 		if b[m.name].state == "" {
 			b[m.name] = slot{m.owner, "held"}
 		}
