@@ -21,7 +21,7 @@ golangci_lint=v2.12.2
 
 # One set of flags for every build, so that all share Go's cache.
 export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath"
-export PATH="$PWD/.tools/bin:$PWD/node_modules/.bin:$PATH:/usr/sbin"
+export PATH="$PWD/.tools/conda/bin:$PWD/.tools/bin:$PWD/node_modules/.bin:$PATH:/usr/sbin"
 
 step() { printf '\n== %s\n' "$*" >&2; }
 
@@ -37,7 +37,7 @@ need() {
 			;;
 		node)
 			if ! have node || (($(node -p 'parseInt(process.versions.node)') < 22)); then
-				echo "Node 22 or later is missing: micromamba create -p .tools -c conda-forge nodejs=22 (or nvm install 22)" >&2
+				echo "Node 22 or later is missing: micromamba create -p .tools/conda -c conda-forge nodejs=22 (or nvm install 22)" >&2
 				failed=1
 			fi
 			;;
@@ -84,7 +84,7 @@ run_tests() {
 lint() {
 	need node shellcheck
 	install_packages
-	if ! have golangci-lint || [[ $(golangci-lint version --short) != 2.* ]]; then
+	if ! golangci-lint fmt --help >/dev/null 2>&1; then # missing, or older than version 2
 		GOBIN=$PWD/.tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
 		hash -r
 	fi

@@ -9,9 +9,9 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { freePort, root, run, startOrigin, until } from "../web/test/harness.js";
-import { useStage, widgetOn } from "../web/test/stage.js";
+import { setStage, widgetOn } from "../web/test/stage.js";
 
-const stage = useStage();
+const stage = setStage();
 const scratch = await mkdtemp(join(tmpdir(), "dibs-release-"));
 const clone = join(scratch, "clone");
 const plainBuild = join(scratch, "dibs");
@@ -79,7 +79,10 @@ test("the archive and the npm package run the main job, on the database of a pla
 
   const lib = join(app, "node_modules/dibs-check/lib");
   for (const file of await readdir(lib)) {
-    stage.site.add(await readFile(join(lib, file)), { path: `/lib/${file}`, headers: { "content-type": "text/javascript" } });
+    stage.site.add(await readFile(join(lib, file)), {
+      path: `/lib/${file}`,
+      headers: { "content-type": "text/javascript" },
+    });
   }
   const packaged = '<script type="module" src="/lib/index.js"></script>';
   for (const options of [{}, { head: packaged, attributes: `endpoint="${origin.url}"` }]) {

@@ -118,7 +118,7 @@ func (r *Registry) claim(l *store.Ledger, b *bid) (renamed bool, err error) {
 	}
 	row.Name, row.Owner, row.State, row.ExpiresAt = b.Name, b.Owner, store.Claimed, 0
 	if old != nil && old != row {
-		cool(l, old, r.Cooldown)
+		r.cool(l, old)
 	}
 	return renamed, nil
 }

@@ -51,7 +51,7 @@ func (r *Registry) Release(ctx context.Context, owner string, atOnce bool) error
 		case atOnce:
 			row.Vacate()
 		default:
-			cool(l, row, r.Cooldown)
+			r.cool(l, row)
 		}
 	})
 }
@@ -65,25 +65,28 @@ func (r *Registry) Erase(ctx context.Context, owner string, atOnce bool) error {
 			if atOnce || row.State == store.Held {
 				row.Vacate()
 			} else if row.State == store.Claimed {
-				cool(l, row, r.Cooldown)
+				r.cool(l, row)
 			}
 		}
 		returnSeats(l, func(store.Seat) bool { return true })
 	})
 }
 
-// cool starts a name's cooldown, and frees its owner's oldest if that is one too many.
-func cool(l *store.Ledger, row *store.Name, cooldown time.Duration) {
+// Cool starts a name's cooldown. cooling is its owner's other cooling names, the
+// oldest of which is freed if this is one too many.
+func Cool(row *store.Name, cooling []*store.Name, now store.Time, cooldown time.Duration) {
 	if cooldown == 0 {
 		row.Vacate()
 		return
 	}
-	if row.Owner != "" {
-		for cooling := l.All(row.Owner, store.Cooling); len(cooling) >= maxCooling; cooling = cooling[1:] {
-			cooling[0].Vacate()
-		}
+	for ; row.Owner != "" && len(cooling) >= maxCooling; cooling = cooling[1:] {
+		cooling[0].Vacate()
 	}
-	row.State, row.ExpiresAt = store.Cooling, l.Now.Add(cooldown)
+	row.State, row.ExpiresAt = store.Cooling, now.Add(cooldown)
+}
+
+func (r *Registry) cool(l *store.Ledger, row *store.Name) {
+	Cool(row, l.All(row.Owner, store.Cooling), l.Now, r.Cooldown)
 }
 
 func (r *Registry) updateOwner(ctx context.Context, owner string, change func(*store.Ledger)) error {

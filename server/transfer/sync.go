@@ -7,12 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dibs/dibs/server/registry"
 	"github.com/dibs/dibs/server/rows"
 	"github.com/dibs/dibs/server/store"
 )
-
-// maxCooling is how many cooling names an owner keeps.
-const maxCooling = 3
 
 func (w *writer) isNewer(n *store.Name) bool { return n.ChangedAt > w.asOf }
 
@@ -101,14 +99,5 @@ func (w *writer) removeStale(ctx context.Context, stale *sorter) error {
 // release lets a name cool for its owner, so that a mistaken sync can be undone.
 func (w *writer) release(n *store.Name, l ledger, now store.Time) {
 	n.ChangedAt = w.stamp()
-	if w.Cooldown == 0 {
-		n.Vacate()
-		return
-	}
-	if n.Owner != "" {
-		if cooling := l.All(n.Owner, store.Cooling); len(cooling) >= maxCooling {
-			cooling[0].Vacate()
-		}
-	}
-	n.State, n.ExpiresAt = store.Cooling, now.Add(w.Cooldown)
+	registry.Cool(n, l.All(n.Owner, store.Cooling), now, w.Cooldown)
 }

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "./harness.js";
-import { useStage, widgetOn } from "./stage.js";
+import { setStage, widgetOn } from "./stage.js";
 
-const stage = useStage({ names: ["mar", "marlow", "otter"], args: ["--max-staleness", "60s"] });
+const stage = setStage({ names: ["mar", "marlow", "otter"], args: ["--max-staleness", "60s"] });
 
 for (const engine of ["wasm", "remote"]) {
   describe(`with the ${engine} engine`, () => {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import axe from "axe-core";
-import { useStage, widgetOn } from "./stage.js";
+import { setStage, widgetOn } from "./stage.js";
 
-const stage = useStage({ args: ["--demo"] });
+const stage = setStage({ args: ["--demo"] });
 
 test("the demo shows who answered, and signing up takes the name", async (t) => {
   const page = await stage.page(t, { viewport: { width: 360, height: 740 } });

@@ -8,9 +8,9 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { build } from "esbuild";
 import { freePort, root, run, startOrigin } from "./harness.js";
-import { useStage, widgetOn } from "./stage.js";
+import { setStage, widgetOn } from "./stage.js";
 
-const stage = useStage({ names: ["otter"] });
+const stage = setStage({ names: ["otter"] });
 const scratch = await mkdtemp(join(tmpdir(), "dibs-install-"));
 after(() => rm(scratch, { recursive: true, force: true }));
 

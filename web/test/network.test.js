@@ -4,9 +4,9 @@ import { createHash } from "node:crypto";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "./harness.js";
-import { useStage } from "./stage.js";
+import { setStage } from "./stage.js";
 
-const stage = useStage({ names: ["otter"], args: ["--max-staleness", "5s"] });
+const stage = setStage({ names: ["otter"], args: ["--max-staleness", "5s"] });
 const cors = { "access-control-allow-origin": "*" };
 const fetched = (form, suffix) => form.endpoint.requests.some((url) => url.endsWith(suffix));
 

@@ -4,7 +4,7 @@ import { after, before } from "node:test";
 import { launchChromium, startOrigin, startProxy, startSite, until } from "./harness.js";
 
 /** Starts an origin with `options`, a site and a browser before the file's tests, and stops them after. */
-export function useStage(options) {
+export function setStage(options) {
   const stage = {
     /** Returns a proxy to the origin that the test can watch, break and stop. */
     async proxy(t) {

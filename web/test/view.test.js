@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import axe from "axe-core";
 import { until } from "./harness.js";
-import { useStage } from "./stage.js";
+import { setStage } from "./stage.js";
 
-const stage = useStage({ names: ["otter"], args: ["--max-staleness", "60s"] });
+const stage = setStage({ names: ["otter"], args: ["--max-staleness", "60s"] });
 const attributes = 'no-wasm debounce="0" current="wren"';
 const phone = { width: 360, height: 640 };
 const cors = { "access-control-allow-origin": "*" };
