@@ -20,7 +20,7 @@ func TestABadStartIsOneClearLine(t *testing.T) {
 		"postgres:// URL":    {"--db", "postgres:/dibs:hunter2@127.0.0.1/dibs"},
 		"no such file":       {"--db", "no/such/folder.db"},
 		"not a database":     {"--db", notADatabase},
-		"min_size":         {"--rules", rulesFile(t, "min_size = 4")},
+		"min_size":           {"--rules", rulesFile(t, "min_size = 4")},
 		"redis://":           {"--redis", "localhost:6379"},
 		"Redis":              {"--redis", "redis://:hunter2@127.0.0.1:x"},
 		"replica":            {"--db-replica", "replica.db"},
