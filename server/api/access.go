@@ -48,10 +48,7 @@ func (s *Server) private(next handler) handler {
 	}
 }
 
-var (
-	anyOrigin      = []string{"*"}
-	exposedHeaders = []string{"Age, Retry-After"}
-)
+var anyOrigin = []string{"*"}
 
 // public admits anyone, with CORS. Past it, fromEdge can be believed.
 func (s *Server) public(next handler) handler {
@@ -59,7 +56,6 @@ func (s *Server) public(next handler) handler {
 	policy := strings.Join(s.config.AllowOrigins, " ")
 	return func(w http.ResponseWriter, r *http.Request) error {
 		header := w.Header()
-		header["Access-Control-Expose-Headers"] = exposedHeaders
 		if everyone {
 			header["Access-Control-Allow-Origin"] = anyOrigin
 		} else {

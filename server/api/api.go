@@ -141,7 +141,6 @@ func (s *Server) serve(route string, h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
 		w.Header()["Cache-Control"] = noStore
-		w.Header()["X-Content-Type-Options"] = noSniff
 		code := "ok"
 		if err := h(w, r); err != nil {
 			p := s.problemOf(route, err)
@@ -155,7 +154,6 @@ func (s *Server) serve(route string, h handler) http.Handler {
 // Header values on every check's path are shared, which saves allocating them.
 var (
 	noStore  = []string{"no-store"}
-	noSniff  = []string{"nosniff"}
 	jsonType = []string{"application/json"}
 )
 
@@ -182,6 +180,7 @@ func reply(w http.ResponseWriter, body any) error {
 
 func send(w http.ResponseWriter, contentType string, body []byte) error {
 	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	_, _ = w.Write(body) // the client has gone
 	return nil

@@ -47,6 +47,7 @@ func (p *problem) write(w http.ResponseWriter) {
 	w.Header()["Cache-Control"] = noStore
 	w.Header().Set("Content-Type", "application/problem+json")
 	if p.retryAfter > 0 {
+		w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
 		w.Header().Set("Retry-After", strconv.Itoa(int((p.retryAfter+time.Second-1)/time.Second)))
 	}
 	w.WriteHeader(p.Status)

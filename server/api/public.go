@@ -43,7 +43,7 @@ func (s *Server) check(w http.ResponseWriter, r *http.Request) error {
 	}
 	s.metrics.checked(&answer.Verdict)
 	cacheFor(w, answer.Keep)
-	return reply(w, &answer.Verdict)
+	return replyVerdict(w, &answer.Verdict)
 }
 
 // cacheFor lets any cache repeat the reply for whole seconds up to d, and never stale.
@@ -59,6 +59,7 @@ func (s *Server) head(w http.ResponseWriter, r *http.Request) error {
 	}
 	head := s.registry.Snapshot.Head()
 	cacheFor(w, snapshot.HeadCacheTime)
+	w.Header().Set("Access-Control-Expose-Headers", "Age")
 	return s.sendSnapshot(w, head.Encode())
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -106,6 +107,7 @@ func (b *batcher[In, Out]) drain() {
 
 // take returns the oldest batch, or retires the calling worker if there is none.
 func (b *batcher[In, Out]) take() *batch[In, Out] {
+	runtime.Gosched() // requests that are ready to run can then still join
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.waiting) == 0 {

@@ -137,7 +137,7 @@ func TestCORS(t *testing.T) {
 		method, path, _ := strings.Cut(c.request, " ")
 		header := c.site.with("Origin", c.from).Do(t, method, path, "").Header
 		exposesAge := strings.Contains(header.Get("Access-Control-Expose-Headers"), "Age")
-		if header.Get("Access-Control-Allow-Origin") != c.allow || c.allow != "" && !exposesAge {
+		if header.Get("Access-Control-Allow-Origin") != c.allow || path == "/v1/snapshot" && !exposesAge {
 			t.Errorf("%s from %s gave %v", c.request, c.from, header)
 		}
 	}
