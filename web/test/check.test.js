@@ -116,7 +116,7 @@ test("check() finds a claim that the snapshot in hand has missed", async (t) => 
   await form.warm();
   await form.enter("justgone", "available");
   await stage.origin.claim("justgone");
-  await stage.origin.published("justgone");
+  await stage.origin.published();
   assert.equal((await form.element.evaluate((node) => node.check())).status, "taken");
 });
 

@@ -29,7 +29,7 @@ test("the demo shows who answered, and signing up takes the name", async (t) => 
   await widget.enter("marlo", "available");
   await page.getByRole("button", { name: "Sign up" }).click();
   await page.getByText("Welcome, @marlo.").waitFor();
-  await stage.origin.published("marlo");
+  await stage.origin.published();
   await page.reload();
   await widget.enter("Marlo", "taken");
 });

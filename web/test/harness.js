@@ -84,12 +84,13 @@ export async function startOrigin({
       const reply = await origin.api("PUT", `/v1/owners/${encodeURIComponent(owner)}/name`, { name });
       if (!reply.ok) throw new Error(`claiming ${name}: ${reply.status} ${await reply.text()}`);
     },
-    /** Waits until the snapshot holds `name`. */
-    published: (name) =>
+    /** Waits until the snapshot holds every name stored so far. */
+    published: (since = Date.now()) =>
       until(async () => {
-        const reply = await fetch(`${url}/v1/check?name=${encodeURIComponent(name)}`);
-        return (await reply.json()).status === "taken";
-      }, `${name} to be published`),
+        const asked = Date.now();
+        const [, age] = (await (await fetch(`${url}/metrics`)).text()).match(/^dibs_snapshot_age_seconds (.+)/m);
+        return asked - age * 1000 > since;
+      }, "the publisher"),
     async stop() {
       process.off("exit", kill);
       kill();
@@ -107,7 +108,7 @@ export async function startOrigin({
   };
   await until(ready, "the origin", 60_000);
   for (const name of names) await origin.claim(name);
-  for (const name of names) await origin.published(name);
+  await origin.published();
   return origin;
 }
 

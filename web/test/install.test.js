@@ -138,7 +138,7 @@ test("the server-rendered example signs up and renames, and a failed sign-up loc
   await signUp(second, "a@example.com", "avocet");
   await second.getByText("That email address has an account.").waitFor();
   assert.equal((await stored("avocet")).state, "held");
-  await stage.origin.published("avocet");
+  await stage.origin.published();
   await second.getByLabel("Email").fill("b@example.com");
   assert.equal((await second.locator("dibs-check").evaluate((node) => node.check())).status, "current");
   await second.getByRole("button", { name: "Sign up" }).click();
