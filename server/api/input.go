@@ -9,12 +9,14 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/dibs/dibs/internal/name"
+	"github.com/dibs/dibs/internal/verdict"
 )
 
 const (
@@ -68,6 +70,25 @@ func readQuery(r *http.Request) (url.Values, error) {
 		return nil, badRequest("bad_query", "The query is not percent-encoded: "+err.Error()+".")
 	}
 	return query, nil
+}
+
+// readQuestion reads the query of a check.
+func readQuestion(r *http.Request) (typed string, suggest int, err error) {
+	// Most queries are one name with nothing to decode, and need no map.
+	if typed, ok := strings.CutPrefix(r.URL.RawQuery, "name="); ok && !strings.ContainsAny(typed, "&;%+") {
+		return typed, 0, vetName(typed)
+	}
+	query, err := readQuery(r)
+	if err != nil {
+		return "", 0, err
+	}
+	if typed, err = nameIn(query); err != nil || !query.Has("suggest") {
+		return typed, 0, err
+	}
+	if suggest, err = strconv.Atoi(query.Get("suggest")); err != nil || suggest < 0 || suggest > verdict.MaxSuggestions {
+		return "", 0, badRequest("bad_parameter", fmt.Sprintf("suggest must be a number from 0 to %d.", verdict.MaxSuggestions))
+	}
+	return typed, suggest, nil
 }
 
 var errMissingName = badRequest("missing_name", "Give a name.")

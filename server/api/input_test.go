@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"testing"
 )
 
@@ -39,6 +40,18 @@ func FuzzForwardedFor(f *testing.F) {
 		}
 		if r.Header["X-Forwarded-For"] = []string{invented}; !s.client(r).IsValid() {
 			t.Fatalf("%q left no client", invented)
+		}
+	})
+}
+
+func FuzzReadQuestionAgreesWithParseQuery(f *testing.F) {
+	for _, seed := range []string{"name=otter", "name=a=b", "name=a+b%21&suggest=3", "name=", "name=a;b"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		typed, _, err := readQuestion(&http.Request{URL: &url.URL{RawQuery: raw}})
+		if query, malformed := url.ParseQuery(raw); err == nil && (malformed != nil || query.Get("name") != typed) {
+			t.Fatalf("%q gave the name %q", raw, typed)
 		}
 	})
 }

@@ -16,6 +16,7 @@ import (
 type metrics struct {
 	handler   http.Handler
 	checks    *prometheus.CounterVec
+	misses    prometheus.Counter // the commonest of checks, found in advance
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 }
@@ -39,7 +40,7 @@ func newMetrics(r *registry.Registry) *metrics {
 		return 0
 	})
 
-	return &metrics{
+	m := &metrics{
 		handler: promhttp.HandlerFor(all, promhttp.HandlerOpts{}),
 		checks: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "dibs_checks_total",
@@ -55,6 +56,8 @@ func newMetrics(r *registry.Registry) *metrics {
 			Buckets: prometheus.ExponentialBuckets(0.0001, 4, 9),
 		}, []string{"route"}),
 	}
+	m.misses = m.checks.WithLabelValues(string(verdict.Filter), string(verdict.Available))
+	return m
 }
 
 func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
@@ -76,5 +79,9 @@ func (m *metrics) route(route string) func(code string, took time.Duration) {
 }
 
 func (m *metrics) checked(v *verdict.Verdict) {
+	if v.Source == verdict.Filter {
+		m.misses.Inc()
+		return
+	}
 	m.checks.WithLabelValues(string(v.Source), string(v.Status)).Inc()
 }

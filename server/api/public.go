@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"strconv"
@@ -18,21 +17,10 @@ func (s *Server) check(w http.ResponseWriter, r *http.Request) error {
 	if err := s.limit(r); err != nil {
 		return err
 	}
-	query, err := readQuery(r)
+	typed, suggest, err := readQuestion(r)
 	if err != nil {
 		return err
 	}
-	typed, err := nameIn(query)
-	if err != nil {
-		return err
-	}
-	var suggest int
-	if query.Has("suggest") {
-		if suggest, err = strconv.Atoi(query.Get("suggest")); err != nil || suggest < 0 || suggest > verdict.MaxSuggestions {
-			return badRequest("bad_parameter", fmt.Sprintf("suggest must be a number from 0 to %d.", verdict.MaxSuggestions))
-		}
-	}
-
 	answer, err := s.registry.Check(r.Context(), typed)
 	if err != nil {
 		return err
@@ -49,7 +37,7 @@ func (s *Server) check(w http.ResponseWriter, r *http.Request) error {
 // cacheFor lets any cache repeat the reply for whole seconds up to d, and never stale.
 func cacheFor(w http.ResponseWriter, d time.Duration) {
 	if d >= time.Second {
-		w.Header().Set("Cache-Control", "public, max-age="+strconv.Itoa(int(d/time.Second))+", must-revalidate")
+		w.Header()["Cache-Control"] = []string{"public, max-age=" + strconv.Itoa(int(d/time.Second)) + ", must-revalidate"}
 	}
 }
 

@@ -43,7 +43,7 @@ func newRedis(address, prefix string, log *slog.Logger) (*redis, error) {
 	options.DisableRetry = true
 	options.AlwaysPipelining = true
 	options.PipelineMultiplex = -1                 // one connection a node batches best
-	options.MaxFlushDelay = 100 * time.Microsecond // only while other commands are under way
+	options.MaxFlushDelay = 250 * time.Microsecond // only while other commands are under way
 	options.Dialer.Timeout = time.Second
 	options.ConnWriteTimeout = 2 * time.Second
 	options.ClusterOption.ShardsRefreshInterval = 2 * time.Second
