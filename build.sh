@@ -67,7 +67,7 @@ build() {
 }
 
 run_tests() {
-	need node chromium postgres redis-server pgbouncer haproxy nginx pgrep git
+	need node chromium postgres redis-server pgbouncer haproxy nginx pgrep git curl
 	install_packages
 	build
 	go run ./edge/bundle
