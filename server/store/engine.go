@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 )
 
 // An engine is what SQLite and Postgres each implement. The SQL above it is
@@ -122,15 +120,6 @@ func (s statement) drain(result rows) error {
 		}
 	}
 	return result.Err()
-}
-
-// parameters returns "$1, $2, ...", one for each value, each followed by suffix.
-func parameters(values []any, suffix func(value any) string) string {
-	list := make([]string, len(values))
-	for i, value := range values {
-		list[i] = "$" + strconv.Itoa(i+1) + suffix(value)
-	}
-	return strings.Join(list, ", ")
 }
 
 // transact runs attempt in a transaction that attempt commits, and again while

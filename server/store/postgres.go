@@ -20,13 +20,15 @@ var postgresDialect = dialect{
 	skipLocked: ` FOR UPDATE SKIP LOCKED`,
 	in:         ` = ANY($1)`,
 	insert: func(table, columns string, values ...any) statement {
-		arrays := parameters(values, func(value any) string {
+		arrays := make([]string, len(values))
+		for i, value := range values {
+			element := "text"
 			if _, ok := value.([]int64); ok {
-				return "::bigint[]"
+				element = "bigint"
 			}
-			return "::text[]"
-		})
-		return query(`INSERT INTO `+table+` (`+columns+`) SELECT * FROM unnest(`+arrays+`)`, values...)
+			arrays[i] = fmt.Sprintf("$%d::%s[]", i+1, element)
+		}
+		return query(`INSERT INTO `+table+` (`+columns+`) SELECT * FROM unnest(`+strings.Join(arrays, ", ")+`)`, values...)
 	},
 	statementStart: `(date_part('epoch', statement_timestamp()) * 1000000)::bigint`,
 	installed:      `SELECT to_regclass('dibs_settings') IS NOT NULL`,
